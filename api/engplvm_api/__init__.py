@@ -1,0 +1,1 @@
+"""FastAPI routes, the web page and the command line."""

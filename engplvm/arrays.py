@@ -1,0 +1,7 @@
+"""Array types. Shapes use N rows, D columns, Q dims, M inducing points and C classes."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]

@@ -1,0 +1,1 @@
+"""The ensemble job: the search over cells, and what it answers."""

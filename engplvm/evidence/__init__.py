@@ -1,0 +1,1 @@
+"""Estimators of a cell's evidence, p(Y | kernel, dim)."""

@@ -1,0 +1,1 @@
+"""One member: a sparse variational GPLVM, its bound and its training."""

@@ -1,0 +1,45 @@
+"""The kinds of job: how each is checked, searched and opened again.
+
+An outcome is a record `{"kind", "result", "model"}`: `result` is the JSON that users get, and
+`model` is whatever the kind's model class needs to answer later questions.
+"""
+
+import functools
+import pkgutil
+from typing import Any, Protocol
+
+from engplvm.arrays import Array
+from engplvm.data import RowAnswers, TrainingData
+from engplvm.records import Record
+from engplvm.search import Search
+from engplvm.specs import Spec
+
+_PACKAGES = {"ensemble": "engplvm.ensemble", "gp_mcmc": "engplvm.mcmc"}
+
+
+class Model(Protocol):
+    """What every finished job offers."""
+
+    columns: list[str]
+    classes: list[str]
+
+    def predict(self, values: Array) -> RowAnswers:
+        """Answers for new rows [N, D], in the user's units and the order of `columns`."""
+
+
+def check_job(spec: Spec, data: TrainingData) -> None:
+    """Raise `InputError` if this spec cannot run on this data."""
+    _part(spec.kind, "checks:check")(spec, data)
+
+
+def start_search(spec: Spec, data: TrainingData) -> Search:
+    return Search(functools.partial(_part(spec.kind, "plan:plan"), spec, data))
+
+
+def open_model(outcome: Record) -> Model:
+    return _part(outcome["kind"], "model:open_model")(outcome["model"])
+
+
+def _part(kind: str, name: str) -> Any:
+    """Imported on demand, so that a process loads only what its role needs."""
+    return pkgutil.resolve_name(f"{_PACKAGES[kind]}.{name}")

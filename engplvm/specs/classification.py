@@ -1,0 +1,7 @@
+"""The fields of an ensemble job that concern its classifier."""
+
+from engplvm.specs.common import CommonSpec
+
+
+class ClassificationSpec(CommonSpec):
+    pass

@@ -1,0 +1,1 @@
+"""The aggregator, job runner, datasets and store."""

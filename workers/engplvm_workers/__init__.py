@@ -1,0 +1,1 @@
+"""Ray actors and their pool: the only code that imports Ray."""
