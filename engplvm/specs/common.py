@@ -10,6 +10,9 @@ class CommonSpec(BaseModel):
     label: str | None = Field(None, description="The column that holds each row's class.")
     id_column: str | None = Field(None, description="The column that names each row.")
     ignore: list[str] = Field([], description="Columns to leave out.")
+    include: list[str] = Field(
+        [], description="Columns to use as features though they look like ids, dates or classes."
+    )
     seed: int = Field(0, ge=0, lt=2**63, description="One seed gives one answer.")
     time_limit: float | None = Field(
         None, gt=0, description="Seconds after which the job returns its best answer so far."

@@ -1,0 +1,130 @@
+"""Which row names the columns, if any does."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engplvm.arrays import Array
+from engplvm.errors import InputError
+from engplvm.tables import numbers
+from engplvm.tables.grid import Grid
+from engplvm.tables.roles import ID_NAME, LABEL_NAME
+from engplvm.tables.wording import quoted
+
+_SAMPLE_ROWS = 200
+_SAMPLE_CELLS = 200_000
+
+
+@dataclass(frozen=True)
+class Top:
+    """What the first filled rows of a grid hold. The masks are [rows, width]."""
+
+    grid: Grid
+    rows: Array  # indices into the grid
+    width: int
+    filled: Array
+    number: Array
+    text: Array
+    numeric: Array  # [width]: the columns that hold mostly numbers further down
+
+
+def look_at(grid: Grid, rows: Array, missing: list[str]) -> Top:
+    longest = int(grid.lengths[rows[:_SAMPLE_ROWS]].max())
+    rows = rows[: np.clip(_SAMPLE_CELLS // longest, 20, _SAMPLE_ROWS)]
+    lower = slice(len(rows) // 2, None)
+    lengths, counts = np.unique(grid.lengths[rows[lower]], return_counts=True)
+    width = int(lengths[counts == counts.max()].max())
+    cells = grid.columns(rows, width)
+    empty, absent, number = (
+        mask.reshape(width, -1).T
+        for mask in (
+            numbers.among(cells, [""]),
+            numbers.among(cells, missing),
+            numbers.matches(cells, f"{numbers.ANY_NUMBER}|{numbers.BOOLEAN}"),
+        )
+    )
+    text = ~absent & ~number
+    numeric = number[lower].sum(0) >= text[lower].sum(0)
+    return Top(grid, rows, width, ~empty, number, text, numeric & number[lower].any(0))
+
+
+def find_header(top: Top, *, units_allowed: bool) -> tuple[int | None, int]:
+    """The header's place among `top.rows`, and the place of the first row of data."""
+    words, figures = top.text[:, top.numeric].sum(1), top.number[:, top.numeric].sum(1)
+    filled = top.filled.sum(1)
+    if not figures.any():
+        return _best_names(top, np.arange(len(filled))) if top.text.any() else (None, 0)
+    full = (figures > words) & (filled >= np.median(filled[figures > 0]))
+    above = np.arange(np.argmax(full) if full.any() else len(full))
+    names = above[(words[above] > figures[above]) & (2 * words[above] >= top.numeric.sum())]
+    names = names[(filled[names] > 1) | (top.width <= 2)]
+    if len(names):
+        header, first = _best_names(top, names)
+        if first in names and not units_allowed:
+            raise _two_headers(*top.grid.numbers[top.rows[[header, first]]])
+        return header, first
+    first = 0
+    while first < len(above) and _is_title(top, first):
+        first += 1
+    if first + 1 < len(filled) and _numbers_are_names(top, first):
+        return first, first + 1
+    if first < len(filled) and words[first]:
+        row = top.rows[first]
+        word = top.grid.row(row)[np.argmax(top.text[first] & top.numeric)]
+        raise InputError(
+            f"Row {top.grid.numbers[row]} holds both numbers and text ({quoted(word)}), so it may "
+            f'be the header or data. Set the option "header_row" to {top.grid.numbers[row]} if it '
+            "names the columns, or to 0 if the table has no header."
+        )
+    return None, first
+
+
+def _best_names(top: Top, places: Array) -> tuple[int, int]:
+    """Of rows that could be the header: one that fits, has most names, and follows any gap."""
+    gaps_above = top.grid.numbers[top.rows] - np.arange(len(top.rows))
+
+    def merit(place: int) -> tuple[bool, int, int]:
+        row = top.rows[place]
+        fits = top.grid.extents[row] <= top.width + 1 and top.grid.lengths[row] >= top.width - 1
+        return fits, min(len(set(top.grid.row(row)) - {""}), top.width), gaps_above[place]
+
+    header = int(max(places, key=merit))
+    return header, header + 1
+
+
+def _two_headers(upper: int, lower: int) -> InputError:
+    return InputError(
+        f"Rows {upper} and {lower} both hold text above columns of numbers. If row {lower} holds "
+        f'units, set the option "first_row" to {lower + 1}. If it names the columns, set '
+        f'"header_row" to {lower}.'
+    )
+
+
+def _is_title(top: Top, place: int) -> bool:
+    short = top.grid.lengths[top.rows[place]] < top.width
+    sparse = top.filled[place].sum() <= max(1, top.width // 3)
+    return bool(sparse and top.text[place, 0] and (short or top.numeric[0]))
+
+
+def _numbers_are_names(top: Top, place: int) -> bool:
+    """Columns may be named by wavelength, by year, or 0, 1, 2 as pandas does."""
+    words = np.flatnonzero(top.text[place])
+    row = top.grid.row(top.rows[place])
+    titled = any(
+        (ID_NAME.fullmatch(row[column]) or LABEL_NAME.fullmatch(row[column])) for column in words
+    )
+    cells = top.grid.columns(top.rows[place:], top.width)
+    parsed = numbers.parse(cells, numbers.find_decimal(cells) or ".", numbers.MISSING)
+    values = parsed.values.reshape(top.width, -1).T
+    values = values[:, np.isfinite(values[0]) & np.isfinite(values[1:]).any(0)]
+    names, below = values[0], values[1:]
+    steps = np.diff(names)
+    if len(names) < 2 or not (np.all(steps > 0) or np.all(steps < 0)):
+        return False
+    if titled or not top.filled[place, 0]:
+        return titled or len(names) >= 5 or bool(np.all(steps == 1))
+    if names[0] in (0, 1) and np.all(steps == 1):
+        return len(names) >= 5 or bool(np.nanmax(below % 1) > 0)
+    low, high = np.nanmin(below, axis=0), np.nanmax(below, axis=0)
+    far = (names < 2 * low - high) | (names > 2 * high - low)
+    return len(names) >= 5 and bool(far.mean() > 0.8)

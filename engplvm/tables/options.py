@@ -1,0 +1,49 @@
+"""What settles an ambiguous file, and how large a table may be."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from engplvm.errors import InputError
+
+MAX_ROWS = 1_000_000
+MAX_COLUMNS = 50_000
+MAX_CELLS = 25_000_000
+
+Decimal = Literal[".", ","]
+
+
+class ReadOptions(BaseModel):
+    """Each is worked out from the file when omitted. Rows are numbered as in a spreadsheet."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    separator: Literal[",", ";", "|", "tab", "space"] | None = Field(
+        None, description="What stands between the cells of a text file."
+    )
+    decimal: Decimal | None = Field(None, description="The decimal mark.")
+    encoding: str | None = Field(
+        None, max_length=40, description="Of a text file that is not Unicode, such as cp1252."
+    )
+    header_row: int | None = Field(
+        None, ge=0, le=MAX_ROWS, description="The row that names the columns, or 0 for none."
+    )
+    first_row: int | None = Field(None, ge=1, le=10**9, description="The first row of data.")
+    last_row: int | None = Field(None, ge=1, le=10**9, description="The last row of data.")
+    sheet: str | None = Field(None, description="The sheet of a workbook. Omitted: the first.")
+    missing: str | None = Field(
+        None, description='More spellings of a missing value, such as "-999|n.d.".'
+    )
+    keep_empty_rows: bool = Field(
+        False, description="Read a row of empty cells as a row with no values, not as spacing."
+    )
+
+
+def check_size(rows: int, columns: int) -> None:
+    for count, limit, what in [
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, "cells"),
+    ]:
+        if count > limit:
+            raise InputError(f"The table has more than {limit:,} {what}, which is the limit.")
