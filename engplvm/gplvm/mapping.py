@@ -1,0 +1,60 @@
+"""A member's posterior over the functions from latents to columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engplvm.arrays import Array
+from engplvm.gplvm.bound import Collapsed, draws_for
+from engplvm.gplvm.fit import Fit
+from engplvm.gplvm.kernels import kernel_named
+from engplvm.gplvm.observed import Observed
+
+
+@dataclass(frozen=True)
+class Mapping:
+    kernel: str
+    inducing: Array  # [M, Q]
+    lengthscales: Array
+    shape: Array
+    signal: Array  # [D]
+    noise: Array  # [D]
+    weights: Array  # [M, D]: the mean is k(x, Z) @ weights
+    whitener: Array  # [M, M]: L⁻¹
+    group: Array  # [D]: each column's pattern of gaps
+    bases: Array  # [G, M, M] and
+    shrinkage: Array  # [M, D]: a column's whitened posterior covariance is B diag(s) Bᵀ
+
+    @classmethod
+    def from_fit(cls, values: Array, fit: Fit) -> "Mapping":
+        observed = Observed.of(values, shared_variances=False)
+        posterior = Collapsed(observed, fit, draws_for(fit, seed=0, count=32))
+        group, shrinkage = np.empty(values.shape[1], int), np.empty_like(posterior.weights)
+        for index, columns in enumerate(observed.groups):
+            group[columns], shrinkage[:, columns] = index, posterior.solved[index].shrinkage
+        return cls(
+            fit.kernel,
+            fit.inducing,
+            fit.lengthscales,
+            fit.shape,
+            posterior.ratios * posterior.noise,
+            posterior.noise,
+            posterior.whitener.T @ posterior.weights,
+            posterior.whitener,
+            group,
+            np.array([solved.basis for solved in posterior.solved]),
+            shrinkage,
+        )
+
+    def predict(self, latents: Array) -> tuple[Array, Array]:
+        """The columns' mean and variance [P, D], noise included, at latents [P, Q]."""
+        kernel, points = kernel_named(self.kernel), latents / self.lengthscales
+        k, _ = kernel(points, self.inducing / self.lengthscales, self.shape)
+        whitened = k @ self.whitener.T
+        off_inducing = kernel(points, None, self.shape)[0] - np.sum(whitened**2, axis=1)
+        relative = np.empty((len(latents), len(self.noise)))
+        for index, basis in enumerate(self.bases):
+            columns = self.group == index
+            relative[:, columns] = (whitened @ basis) ** 2 @ self.shrinkage[:, columns]
+        relative += np.maximum(off_inducing, 0)[:, None]
+        return k @ self.weights, self.signal * relative + self.noise

@@ -1,0 +1,109 @@
+"""Training: L-BFGS on the bound, with each variable scaled by its rough posterior sd."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engplvm.arrays import Array
+from engplvm.gplvm.bound import bound_and_gradient, draws_for, observe, score
+from engplvm.gplvm.fit import PARAMETERS, Fit
+from engplvm.gplvm.lbfgs import maximise
+from engplvm.gplvm.observed import Observed
+
+NOISE_FLOOR = 1e-4  # of the table's variance: a table without noise has no finite optimum
+_POSITIVE = ("variance", "lengthscales", "signal", "noise")
+_TOLERANCE_A_ROW = 5e-4
+
+
+@dataclass(frozen=True)
+class Trained:
+    fit: Fit
+    bound: float
+    iterations: int  # evaluations of the bound and its gradient
+    converged: bool
+
+
+class _Problem:
+    """A fit as one unconstrained vector."""
+
+    def __init__(self, observed: Observed, start: Fit, seed: int) -> None:
+        self.observed, self.start, self.draws = observed, start, draws_for(start, seed)
+        ends = np.cumsum([getattr(start, name).size for name in PARAMETERS])
+        self.places = dict(zip(PARAMETERS, map(slice, [0, *ends], ends), strict=False))
+        self.floor = NOISE_FLOOR * observed.spread
+        self.held: tuple[str, ...] = ()
+
+    def pack(self, fit: Fit) -> Array:
+        parts = vars(fit) | {"noise": np.maximum(fit.noise - self.floor, 0.01 * self.floor)}
+        return np.concatenate(
+            [np.ravel(np.log(parts[n]) if n in _POSITIVE else parts[n]) for n in PARAMETERS]
+        )
+
+    def unpack(self, point: Array) -> tuple[Fit, Array]:
+        """The fit, with its latent space divided by the stretch that best suits the prior.
+
+        Stretching latents and lengthscales together leaves the likelihood alone. That
+        direction is slow for the optimiser, and has this closed form.
+        """
+        parts = {}
+        for name, place in self.places.items():
+            part = point[place].reshape(getattr(self.start, name).shape)
+            parts[name] = np.exp(part) if name in _POSITIVE else part
+        spread = (parts["mean"] ** 2 + parts["variance"]).mean(axis=0)
+        shared = len(parts["lengthscales"]) == 1
+        stretch = np.sqrt(spread.mean(keepdims=True) if shared else spread)
+        for name in ("mean", "inducing", "lengthscales"):
+            parts[name] = parts[name] / stretch
+        parts["variance"] /= stretch**2
+        parts["noise"] += self.floor
+        return Fit(self.start.kernel, **parts), stretch
+
+    def __call__(self, point: Array) -> tuple[float, Array, Array]:
+        fit, stretch = self.unpack(point)
+        try:
+            bound, by_name = bound_and_gradient(self.observed, fit, self.draws)
+        except np.linalg.LinAlgError:
+            return -np.inf, point, point
+        slopes = vars(fit) | {"noise": fit.noise - self.floor, "shape": 1.0}
+        slopes["mean"] = slopes["inducing"] = 1 / stretch
+        gradient, scales = np.empty((2, len(point)))
+        for name, scale in self._squared_scales(fit, stretch).items():
+            place, shape = self.places[name], by_name[name].shape
+            gradient[place].reshape(shape)[...] = (
+                0 if name in self.held else by_name[name] * slopes[name]
+            )
+            scales[place].reshape(shape)[...] = scale
+        return (bound if np.isfinite(gradient.sum()) else -np.inf), gradient, scales
+
+    def _squared_scales(self, fit: Fit, stretch: Array) -> dict[str, Array | float]:
+        observed = self.observed
+        columns = len(observed.counts) * observed.stands_for
+        values = observed.counts.sum() * observed.stands_for
+        rows_a_point = len(fit.mean) / len(fit.inducing)
+        return {
+            "mean": fit.variance * stretch**2,
+            "variance": 2.0,
+            "inducing": 3 * stretch**2 / (rows_a_point * np.mean(1 / fit.variance, axis=0)),
+            "lengthscales": 0.03**2,
+            "shape": 0.05**2,
+            "signal": 0.1 * len(fit.signal) / columns,
+            "noise": 2 * len(fit.noise) / values,
+        }
+
+
+def optimise(values: Array, fit: Fit, iterations: int, seed: int = 0, *, hold: int = 0) -> Trained:
+    """Train on values [N, D], with NaN for gaps.
+
+    Signal and noise keep their values for the first `hold` iterations. A fresh start needs about
+    30, or it may settle for calling everything noise.
+    """
+    problem = _Problem(observe(values, fit), fit, seed)
+    point, spent, tolerance = problem.pack(fit), 0, _TOLERANCE_A_ROW * len(values)
+    with np.errstate(all="ignore"):  # the line search backs away from what is not finite
+        if hold:
+            problem.held = ("signal", "noise")
+            point, spent, _ = maximise(problem, point, min(hold, iterations // 2), tolerance)
+            problem.held = ()
+        point, more, converged = maximise(problem, point, iterations - spent, tolerance)
+    fit, _ = problem.unpack(point)
+    return Trained(fit, score(problem.observed, fit, seed), spent + more, converged)
