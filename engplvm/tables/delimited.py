@@ -35,7 +35,11 @@ def decode(content: bytes, encoding: str | None) -> str:
 def read_delimited(text: str, options: ReadOptions) -> tuple[Grid, str]:
     """The file's cells, and the name of its separator."""
     if "\0" in text:
-        raise InputError("The file is not a table: use CSV, TSV, xlsx, Parquet, npy or JSON.")
+        row = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(
+            f"Row {row} holds a NUL character, so the file is damaged or is not a table. "
+            "Tables are CSV, TSV, xlsx, Parquet, npy or JSON."
+        )
     lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
     separator = options.separator or _find_separator(_sample(lines))
     lines.seek(0)

@@ -5,14 +5,20 @@ import io
 import json
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from engplvm.errors import InputError
 from engplvm.tables.delimited import decode, read_delimited
@@ -69,7 +75,7 @@ def _read_workbook(content: bytes, options: ReadOptions) -> Table:
             raise InputError(f"There is no sheet {quoted(options.sheet)}, only {listed(names)}.")
         wanted = [options.sheet] if options.sheet else names
         sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted)
-        sheet = next((sheet for sheet in sheets if sheet.start), None)
+        sheet = _first_with_numbers(sheets)
         if sheet is None or sheet.start is None:
             raise InputError("The sheet is empty.")
         check_size(sheet.height - 1, sheet.width)
@@ -83,6 +89,17 @@ def _read_workbook(content: bytes, options: ReadOptions) -> Table:
         options = _with_decimal(options)
     texts = ([_text(cell, options) for cell in row] for row in rows)
     return find_table(make_grid(enumerate(texts, sheet.start[0] + 1)), options, None, notes)
+
+
+def _first_with_numbers(sheets: Iterable[CalamineSheet]) -> CalamineSheet | None:
+    """A sheet of notes often comes before the data."""
+    fallback = None
+    for sheet in sheets:
+        rows = sheet.to_python(nrows=100)
+        if sum(isinstance(cell, float) for row in rows for cell in row) >= max(1, len(rows) / 2):
+            return sheet
+        fallback = fallback or (sheet if rows else None)
+    return fallback
 
 
 def _check_workbook_size(content: bytes) -> None:
@@ -109,7 +126,9 @@ def _read_parquet(content: bytes, options: ReadOptions) -> Table:
         check_size(file.metadata.num_rows, file.metadata.num_columns)
         table = file.read(use_threads=False)
         columns = [_column_text(column.combine_chunks(), options) for column in table.columns]
-    return _typed_table(table.column_names, columns, table.num_rows, options)
+        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    index = [name for name in index if isinstance(name, str)]
+    return _typed_table(table.column_names, columns, table.num_rows, options, index=index)
 
 
 def _read_npy(content: bytes, options: ReadOptions) -> Table:
@@ -200,7 +219,7 @@ def _column_text(column: pa.Array, options: ReadOptions) -> pa.Array:
 
 
 def _typed_table(
-    names: list[str] | None, columns: list[pa.Array], rows: int, options: ReadOptions
+    names: list[str] | None, columns: list[pa.Array], rows: int, options: ReadOptions, **source: Any
 ) -> Table:
     cells = pc.utf8_trim_whitespace(pa.concat_arrays(columns or [pa.array([], TEXT)]))
-    return make_table(names, cells, np.arange(1, rows + 1), options, notes=[])
+    return make_table(names, cells, np.arange(1, rows + 1), options, notes=[], **source)

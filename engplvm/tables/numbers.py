@@ -16,7 +16,7 @@ MISSING = [
 ]
 BOOLEAN = r"(?i:true|false)"
 # Close enough to tell a row of numbers from a row of names, before the decimal mark is known.
-ANY_NUMBER = r"[-+−]?([.,]?\d[\d.,'’\x{a0}\x{202f}]*( \d{3}[\d.,]*)*([eE][-+]?\d+)?|(?i:inf))"
+ANY_NUMBER = r"[-+−]?([.,]?\d+([.,'’\x{a0}\x{202f}]\d+| \d{3})*\.?([eE][-+]?\d+)?|(?i:inf))"
 
 _SPACES = r" '’\x{a0}\x{202f}\x{2009}"
 _OTHER_MARK: dict[Decimal, Decimal] = {".": ",", ",": "."}

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from engplvm.tables.table import Table
 
 ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|idx|index|key|#|no\.?|nr\.?|unnamed: \d+|__index_level_0__"
+    r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|idx|index|key|#|no\.?|nr\.?|unnamed: \d+"
     r"|(row|sample|subject|patient|participant|case|record|serial|specimen|customer)"
     r"[\W_]?(id|no\.?|nr\.?|num|number|code|code number|name)?|name)|.*[a-z](ID|Id)"
 )
@@ -27,6 +27,9 @@ LABEL_NAME = re.compile(
     r"|classes|target|category|group|cluster|species|outcome|diagnosis)"
 )
 _DATE_NAME = re.compile(r"(?i:(.*[\W_])?(date|datum|datetime|timestamp)([\W_].*)?)")
+_TIME_NAME = re.compile(r"(?i)date|time|day|when|created|start|born|_at$|_on$")
+# About 1980 to 2040 as spreadsheet serial numbers, as YYYYMMDD, and as Unix seconds from 2001.
+_DATE_RANGES = [(29_221, 51_136), (19_800_101, 20_391_231), (1e9, 2.2e9)]
 _DATE = (
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})|\d\d?[- ]\pL{3,9}\.?[- ]\d{2,4}"
     r"|\pL{3,9}\.? \d\d?,? \d{4}|\d{4}-\d\d|\d\d?:\d\d[\d:.]*)([T ].*)?"
@@ -149,8 +152,10 @@ def _suggested_role(table: "Table", column: int, kind: Type, whole: bool) -> tup
         return "ignored", "has no values"
     if LABEL_NAME.fullmatch(name):
         return "ignored", 'named like a class: give it as "label" to classify'
-    if kind == "date" or (kind == "number" and _DATE_NAME.fullmatch(name)):
+    if kind == "date" or (kind == "number" and _numbers_are_dates(table, column, whole)):
         return "ignored", "dates or times"
+    if name in table.index:
+        return "id", "the index of a DataFrame"
     if column == 0 and table.has_header and name == unnamed(0):
         return "id" if _distinct(table, column) else "ignored", "an unnamed first column"
     if ID_NAME.fullmatch(name) and (whole or kind == "text"):
@@ -160,6 +165,20 @@ def _suggested_role(table: "Table", column: int, kind: Type, whole: bool) -> tup
     if kind == "number" and whole and (reason := _why_not_measured(table, column)):
         return "id" if _distinct(table, column, share=0.9) else "ignored", reason
     return "feature", "numbers" if kind == "number" else "true or false, as 1 or 0"
+
+
+def _numbers_are_dates(table: "Table", column: int, whole: bool) -> bool:
+    name, values = table.names[column], table.parsed.values[column]
+    if _DATE_NAME.fullmatch(name):
+        return True
+    timely = _TIME_NAME.search(name)
+    if not (whole or timely):
+        return False
+    values = values[np.isfinite(values)]
+    in_order = len(values) >= 5 and np.all(values[1:] >= values[:-1])
+    return bool(len(values) and (timely or in_order)) and any(
+        low <= values.min() and values.max() <= high for low, high in _DATE_RANGES
+    )
 
 
 def _distinct(table: "Table", column: int, share: float = 1) -> bool:

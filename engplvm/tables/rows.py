@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -89,7 +90,14 @@ def _labels(table: Table, column: int) -> list[str]:
     absent = _NO_LABEL | set(_added_spellings(table))
     if all(re.fullmatch("[A-Z]{2}", name) for name in set(labels) - absent):
         absent -= {"NA"} - set(_added_spellings(table))  # North America, beside EU and AS
-    return ["" if label in absent else label for label in labels]
+    # An accent can be encoded in two ways. Both are one class, spelled as it first appears.
+    spellings: dict[str, str] = {}
+    classes = {
+        label: spellings.setdefault(unicodedata.normalize("NFC", label), label)
+        for label in dict.fromkeys(labels)
+        if label not in absent
+    }
+    return [classes.get(label, "") for label in labels]
 
 
 def _added_spellings(table: Table) -> list[str]:
@@ -157,4 +165,5 @@ def _places(names: list[str], wanted: list[str]) -> dict[str, int]:
 def _own_id_column(table: Table, features: list[int]) -> int | None:
     """New rows may bring ids though the training rows had none."""
     others = sorted(set(range(len(table.names))) - set(features))
-    return next((column for column in others if table.names[column].casefold() == "id"), None)
+    names = {"id", "ID", "Id", *table.index}
+    return next((column for column in others if table.names[column] in names), None)

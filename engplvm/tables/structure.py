@@ -8,6 +8,7 @@ from engplvm.arrays import Array
 from engplvm.errors import InputError
 from engplvm.tables.grid import Grid
 from engplvm.tables.header import Top, find_header, look_at
+from engplvm.tables.numbers import among
 from engplvm.tables.options import ReadOptions
 from engplvm.tables.table import Table, make_table, missing_spellings
 from engplvm.tables.wording import quoted, rows_named
@@ -26,6 +27,8 @@ def find_table(grid: Grid, options: ReadOptions, separator: str | None, notes: l
         raise InputError(f'Row {options.header_row}, given as "header_row", is empty.')
     top = look_at(grid, from_header, missing_spellings(options))
     header, first = _header_and_first_row(top, options)
+    if header is not None and not options.first_row and first < filled[-1]:
+        first += _is_rule(grid.row(first))
     body = wanted[first:]
     above = [row for row in filled[filled < first] if row != header]
     footer = [] if options.last_row else _footer(top, filled[filled >= first])
@@ -34,7 +37,7 @@ def find_table(grid: Grid, options: ReadOptions, separator: str | None, notes: l
     for skipped, where in [(above, "above"), (footer, "below")]:
         if skipped:
             notes.append(
-                f"Skipped {rows_named(grid.numbers[skipped].tolist())} {where} the table, "
+                f"Skipped {rows_named(grid.numbers[skipped].tolist())} {where} the data, "
                 f"starting {quoted(' '.join(grid.row(skipped[0])).strip())}."
             )
     empty = grid.extents[body] == 0
@@ -49,9 +52,7 @@ def find_table(grid: Grid, options: ReadOptions, separator: str | None, notes: l
     names = None if header is None else _names(top, header, rows)
     width = top.width if names is None else len(names)
     _check_lengths(grid, rows, width, header)
-    if not options.last_row:
-        _refuse_summaries(grid, rows)
-    return make_table(
+    table = make_table(
         names,
         grid.columns(rows, width),
         grid.numbers[rows],
@@ -60,6 +61,14 @@ def find_table(grid: Grid, options: ReadOptions, separator: str | None, notes: l
         spacers=np.cumsum(kept)[spacers].tolist(),
         notes=notes,
     )
+    if not options.last_row:
+        _refuse_summaries(table)
+    return table
+
+
+def _is_rule(cells: list[str]) -> bool:
+    """Dashes that underline the header, or that stand for no units."""
+    return any(cells) and not "".join(cells).strip("-=:")
 
 
 def _header_and_first_row(top: Top, options: ReadOptions) -> tuple[int | None, int]:
@@ -121,15 +130,30 @@ def _check_lengths(grid: Grid, rows: Array, width: int, header: int | None) -> N
         )
 
 
-def _refuse_summaries(grid: Grid, rows: Array) -> None:
-    for row in rows[max(2, len(rows) - 4) :]:
-        cells = grid.row(row)
-        column, word = next(((at, cell) for at, cell in enumerate(cells) if cell), (0, ""))
-        if _SUMMARY.fullmatch(word):
-            same_column = grid.columns(rows[:1000], column + 1).slice(column * len(rows[:1000]))
-            if same_column.to_pylist().count(word) <= 1:
-                raise InputError(
-                    f"Row {grid.numbers[row]} starts with {quoted(word)}, so it may be a summary "
-                    f'and not data. Set the option "last_row" to {grid.numbers[row] - 1} to leave '
-                    f"it out, or to {grid.numbers[rows[-1]]} to keep it."
-                )
+def _refuse_summaries(table: Table) -> None:
+    for row in range(max(2, len(table) - 4), len(table)):
+        if sign := _summary_word(table, row) or _sums(table, row):
+            number = table.row_numbers[row]
+            raise InputError(
+                f"Row {number} {sign}, so it may be a summary and not data. Set the option "
+                f'"last_row" to {number - 1} to leave it out, or to {table.row_numbers[-1]} to '
+                "keep it."
+            )
+
+
+def _summary_word(table: Table, row: int) -> str | None:
+    cells = table.text(int(np.argmin(table.parsed.missing[:, row])))
+    word = cells[row].as_py()
+    if _SUMMARY.fullmatch(word) and among(cells, [word]).sum() == 1:
+        return f"starts with {quoted(word)}"
+    return None
+
+
+def _sums(table: Table, row: int) -> str | None:
+    values = table.parsed.values[np.isfinite(table.parsed.values[:, row])]
+    above = np.nan_to_num(values[:, :row], posinf=0, neginf=0)
+    telling = np.count_nonzero(above, axis=1) >= 4
+    with np.errstate(all="ignore"):
+        is_sum = np.isclose(above.sum(1), values[:, row], rtol=1e-4, atol=0) & (values[:, row] != 0)
+    found = np.sum(is_sum & telling)
+    return "holds the sums of the rows above" if found > max(1, len(values) / 2) else None

@@ -31,6 +31,7 @@ class Table:
     missing: list[str]  # the spellings of a missing value
     separator: str | None = None  # of a text file
     spacers: list[int] = field(default_factory=list)  # how many rows precede each skipped empty one
+    index: list[str] = field(default_factory=list)  # columns that were a DataFrame's index
     notes: list[str] = field(default_factory=list)  # whatever was skipped or assumed
 
     def __len__(self) -> int:
