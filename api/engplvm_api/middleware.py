@@ -1,0 +1,87 @@
+"""What every request goes through: it is measured, its token checked and its body bounded."""
+
+import logging
+import secrets
+import time
+from http import HTTPMethod
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from engplvm_api.problems import problem
+from engplvm_services import metrics
+from engplvm_services.errors import TooLarge
+from engplvm_services.settings import MEGABYTE
+
+logger = logging.getLogger(__name__)
+
+_GUARDED = ("/v1", "/metrics")
+_TABLE_ROUTES = ("/datasets", "/predictions", "/observations")
+_MAX_JSON_BYTES = 5 * MEGABYTE  # other bodies are parsed in the HTTP process
+
+
+class Guard:
+    """Runs before routing, so that no route can forget it and no stranger's body is read."""
+
+    def __init__(self, app: ASGIApp, token: str, max_upload_bytes: float) -> None:
+        self._app = app
+        self._token = token.encode()
+        self._max_upload_bytes = max_upload_bytes
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or not scope["path"].startswith(_GUARDED):
+            return await self._app(scope, receive, send)
+        headers = Headers(scope=scope)
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not secrets.compare_digest(
+            token.strip().encode("latin-1"), self._token
+        ):
+            detail = (
+                'Send the service\'s token as "Authorization: Bearer TOKEN". It is ENGPLVM_TOKEN '
+                'if the service was started with that, or else in the data folder\'s "token" file.'
+            )
+            return await problem(401, detail, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
+        is_table = scope["path"].endswith(_TABLE_ROUTES)
+        limit = self._max_upload_bytes if is_table else _MAX_JSON_BYTES
+        too_large = f"The body is larger than {limit / MEGABYTE:g} MB, which is the limit."
+        if int(headers.get("content-length", 0)) > limit:
+            return await problem(413, too_large)(scope, receive, send)
+        received = 0
+
+        async def bounded_receive() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > limit:
+                raise TooLarge(too_large)
+            return message
+
+        await self._app(scope, bounded_receive, send)
+
+
+class Measure:
+    """Counts every request, and logs all but the successful GETs that polling makes."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        began, status = time.perf_counter(), 500
+
+        async def watched_send(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            await self._app(scope, receive, watched_send)
+        finally:
+            seconds = time.perf_counter() - began
+            method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
+            route = getattr(scope.get("route"), "path", "other")
+            metrics.REQUESTS.labels(method, route, status).observe(seconds)
+            if method != "GET" or status >= 400:
+                fields = {"method": method, "path": scope["path"], "status": status}
+                logger.info("Request", extra=fields | {"seconds": round(seconds, 4)})

@@ -1,0 +1,74 @@
+"""`engplvm serve`."""
+
+import gc
+import logging
+import os
+import secrets
+import socket
+from pathlib import Path
+
+import uvicorn
+
+from engplvm.credentials import TOKEN_FILE, default_data_dir, find_token
+from engplvm.errors import InputError
+from engplvm_api.app import create_app
+from engplvm_services.service import Service
+from engplvm_services.settings import read_settings
+from engplvm_workers.environment import check_cluster_settings
+from engplvm_workers.logs import configure_logging
+
+logger = logging.getLogger(__name__)
+
+
+def serve(
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    data_dir: Path | str | None = None,
+    workers: int | None = None,
+    ray_address: str | None = None,
+) -> None:
+    """Run until interrupted. Raises `InputError` if the service cannot start."""
+    configure_logging()
+    settings = read_settings()
+    data_dir = Path(data_dir or default_data_dir())
+    ray_address = ray_address or os.environ.get("ENGPLVM_RAY_ADDRESS") or None
+    if ray_address:
+        check_cluster_settings(ray_address)
+    try:
+        service = Service(data_dir, settings, workers, ray_address)
+        token, token_source = _token(service)
+    except OSError as error:
+        raise InputError(f"Cannot use {data_dir} as the data folder: {error}") from None
+    listener = _listen(host, port)
+    url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    logger.info("Serving", extra={"url": url, "data_dir": str(data_dir), "token_in": token_source})
+    config = uvicorn.Config(
+        create_app(service, token),
+        log_config=None,
+        access_log=False,
+        ws="none",
+        timeout_keep_alive=75,  # longer than clients' and proxies', so that they close first
+        timeout_graceful_shutdown=5,
+    )
+    gc.freeze()  # or each full collection walks every imported object while requests wait
+    uvicorn.Server(config).run([listener])
+
+
+def _token(service: Service) -> tuple[str, str]:
+    """The token, made now if there is none, and where it is kept."""
+    disk = service.store.disk
+    if (token := find_token(disk.root)) is None:
+        token = secrets.token_urlsafe(32)
+        disk.write(disk.root / TOKEN_FILE, token.encode())
+    given = os.environ.get("ENGPLVM_TOKEN", "").strip()
+    return token, "ENGPLVM_TOKEN" if given else str(disk.root / TOKEN_FILE)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except (OSError, OverflowError) as error:
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {error}. Choose another with --host or --port."
+        ) from None

@@ -1,0 +1,39 @@
+"""Uploaded tables."""
+
+import asyncio
+
+from engplvm.records import Record
+from engplvm.specs.common import CommonSpec
+from engplvm.tables import ReadOptions
+from engplvm_services.predictor import Lane, Predictor
+from engplvm_services.store.database import Store
+
+# Either takes a few milliseconds to read.
+_SMALL_FILE_BYTES = 20_000
+_SMALL_TABLE_CELLS = 5_000
+
+
+class Datasets:
+    def __init__(self, store: Store, predictor: Predictor) -> None:
+        self._store, self._predictor = store, predictor
+
+    async def add(self, content: bytes, options: ReadOptions, name: str | None) -> Record:
+        lane = self._predictor.lane(small=len(content) <= _SMALL_FILE_BYTES)
+        table, description = await lane.call("intake:read_dataset", content, options)
+        dataset_id = await asyncio.to_thread(self._store.add_dataset, name, table, description)
+        return await self.describe(dataset_id)
+
+    async def describe(self, dataset_id: str, roles: CommonSpec | None = None) -> Record:
+        """How the table was read, and the roles that its columns would have in a job."""
+        dataset = await asyncio.to_thread(self._store.dataset, dataset_id)
+        description = dataset.pop("description")
+        if roles:
+            table_file = self._store.table_file(dataset_id)
+            description = await self.lane(dataset).call(
+                "intake:describe_dataset", table_file, roles
+            )
+        return {name: dataset[name] for name in ("id", "name", "created_at")} | description
+
+    def lane(self, dataset: Record) -> Lane:
+        cells = dataset["rows"] * dataset["column_count"]
+        return self._predictor.lane(small=cells <= _SMALL_TABLE_CELLS)

@@ -1,0 +1,149 @@
+"""Submitting jobs, watching them and ending them."""
+
+import asyncio
+import hashlib
+import json
+import logging
+import threading
+import time
+from contextlib import suppress
+
+from engplvm.errors import InputError
+from engplvm.records import Record
+from engplvm.specs import Spec
+from engplvm_services.aggregator import Aggregator
+from engplvm_services.datasets import Datasets
+from engplvm_services.errors import Conflict, NotFound, QueueFull
+from engplvm_services.extending import data_changed, extended_spec
+from engplvm_services.settings import Settings
+from engplvm_services.store.database import ACTIVE_STATES, Store
+from engplvm_services.store.files import JobFiles
+
+logger = logging.getLogger(__name__)
+
+
+class Jobs:
+    def __init__(
+        self, store: Store, aggregator: Aggregator, datasets: Datasets, settings: Settings
+    ) -> None:
+        self._store, self._aggregator = store, aggregator
+        self._datasets, self._settings = datasets, settings
+        self._accepting = threading.Lock()
+
+    async def submit(self, spec: Spec, idempotency_key: str | None) -> Record:
+        """Nothing is queued unless every check passes."""
+        fields = json.dumps(spec.model_dump(mode="json", exclude_unset=True), sort_keys=True)
+        request = {"idempotency_key": idempotency_key, "request_digest": digest(fields.encode())}
+        if earlier := self._earlier_job_or_room(request):
+            return self.status(earlier)
+        parent = self._parent(spec)
+        if parent:
+            spec = await asyncio.to_thread(self._extended, spec, parent)
+        dataset = await asyncio.to_thread(self._dataset, spec)
+        prepared = await self._datasets.lane(dataset).call(
+            "intake:prepare_job", self._store.table_file(dataset["id"]), spec, self._settings
+        )
+        if parent and parent["data_digest"] != prepared["data_digest"]:
+            raise data_changed('the columns that "ignore" and "include" choose')
+        return self.status(await asyncio.to_thread(self._accept, spec, prepared, request))
+
+    def status(self, job_id: str) -> Record:
+        live = self._aggregator.live_fields(job_id)
+        job = self._store.job(job_id)
+        if job["state"] in ACTIVE_STATES:
+            job |= live
+        ends_at = job.get("ends_at")
+        return job | {
+            "kind": job["spec"]["kind"],
+            "progress": {"done": job["done"], "total": job["total"]},
+            "seconds_left": ends_at and round(max(0, ends_at - time.time()), 1),
+        }
+
+    def page(self, offset: int, limit: int, state: str | None) -> tuple[list[Record], int]:
+        rows, total = self._store.jobs(offset, limit, state)
+        statuses = []
+        for row in rows:
+            with suppress(NotFound):  # deleted meanwhile
+                statuses.append(self.status(row["id"]))
+        return statuses, total
+
+    def finished_files(self, job_id: str, kind: str | None = None) -> JobFiles:
+        """The files of a job that has succeeded, and is of this kind if one is given."""
+        job = self.status(job_id)
+        if kind and job["kind"] != kind:
+            raise Conflict(f'Only a job of kind "{kind}" has that, and this is "{job["kind"]}".')
+        if job["state"] in ACTIVE_STATES:
+            raise Conflict(f"The job is still {job['state']}. Ask again when it has succeeded.")
+        if job["state"] != "succeeded":
+            raise Conflict(f"The job has no result. {job['error'] or 'It was cancelled.'}")
+        return self._store.job_files(job_id)
+
+    def cancel(self, job_id: str) -> Record:
+        if self.status(job_id)["state"] in ACTIVE_STATES:
+            self._aggregator.cancel(job_id)
+        job = self.status(job_id)
+        if job["state"] != "cancelled":
+            raise Conflict(f"The job has already {job['state']}.")
+        return job
+
+    def delete(self, job_id: str) -> None:
+        if (state := self.status(job_id)["state"]) in ACTIVE_STATES:
+            raise Conflict(f"The job is still {state}. Cancel it first.")
+        self._store.delete_job(job_id)
+
+    def _earlier_job_or_room(self, request: Record) -> str | None:
+        """The job that this request made before, if any. Otherwise the queue must have room."""
+        key = request["idempotency_key"]
+        if key and (job := self._store.job_with_key(key)):
+            check_same_request(job, request)
+            return job["id"]
+        if len(self._store.active_jobs()) >= self._settings.max_queued_jobs:
+            raise QueueFull(
+                f"{self._settings.max_queued_jobs} jobs are queued or running, which is the "
+                "limit. Wait for one to end, or cancel one."
+            )
+        return None
+
+    def _parent(self, spec: Spec) -> Record | None:
+        if spec.kind != "ensemble" or spec.extends is None:
+            return None
+        try:
+            parent = self.status(spec.extends)
+        except NotFound as error:
+            raise NotFound(f"extends: {error}") from None
+        if parent["state"] in ACTIVE_STATES:
+            raise Conflict(f"The job to extend is still {parent['state']}. Wait for it to end.")
+        return parent
+
+    def _extended(self, spec: Spec, parent: Record) -> Spec:
+        cells = []
+        if parent["state"] == "succeeded":
+            result = self._store.job_files(parent["id"]).result.read_bytes()
+            cells = json.loads(result).get("cells", [])
+        return extended_spec(spec, parent["spec"], [cell["dim"] for cell in cells])
+
+    def _dataset(self, spec: Spec) -> Record:
+        if spec.dataset_id is None:
+            raise InputError("dataset_id: Field required. Upload a table to /v1/datasets first.")
+        return self._store.dataset(spec.dataset_id)
+
+    def _accept(self, spec: Spec, prepared: Record, request: Record) -> str:
+        with self._accepting:
+            if earlier := self._earlier_job_or_room(request):  # a twin overtook this request
+                return earlier
+            fields = spec.model_dump(mode="json")
+            job_id = self._store.add_job(
+                dataset_id=spec.dataset_id, spec=fields, **prepared, **request
+            )
+        self._aggregator.submit(job_id)
+        logger.info("Job accepted", extra={"job": job_id, "kind": spec.kind})
+        return job_id
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def check_same_request(earlier: Record, request: Record) -> None:
+    if earlier["request_digest"] != request["request_digest"]:
+        raise InputError("This Idempotency-Key was used for a different request. Send a new key.")

@@ -1,0 +1,94 @@
+"""The predictor: processes that read tables and ask models, outside Ray and the HTTP process.
+
+One is resident and takes only small requests, so that a row's answer never waits behind an
+upload or a download. Those go to further processes of the same kind, started when first needed.
+"""
+
+import asyncio
+import logging
+import os
+import queue
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from engplvm_services.errors import Unavailable
+from engplvm_workers.processes import Child
+
+logger = logging.getLogger(__name__)
+
+_BULK_PROCESSES = 2
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+class Lane:
+    """A few processes, each serving one call at a time."""
+
+    def __init__(self, processes: int) -> None:
+        self._threads = ThreadPoolExecutor(processes)
+        self._idle: queue.LifoQueue[Child] = queue.LifoQueue()  # the last used is the warmest
+        self._children: set[Child] = set()
+
+    def start_one(self) -> None:
+        self._idle.put(self._spawn())
+
+    async def call(self, function: str, *arguments: Any) -> Any:
+        """`function` is "module:name" within this package."""
+        return await asyncio.wrap_future(self._threads.submit(self._call, function, arguments))
+
+    def stop(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for child in list(self._children):
+            child.kill()
+
+    def _spawn(self) -> Child:
+        child = Child(f"{__name__}.process", dict(os.environ) | _ONE_THREAD)
+        self._children.add(child)
+        return child
+
+    def _take(self) -> Child:
+        while True:
+            try:
+                child = self._idle.get_nowait()
+            except queue.Empty:
+                return self._spawn()
+            if not child.connection.poll():  # an idle process says nothing, unless by ending
+                return child
+            self._discard(child)
+
+    def _call(self, function: str, arguments: tuple[Any, ...]) -> Any:
+        child = self._take()
+        try:
+            child.connection.send((function, arguments))
+            answer = child.connection.recv()
+        except (EOFError, OSError):
+            self._discard(child)
+            raise Unavailable(
+                "The process that was answering has died, perhaps for lack of memory. "
+                "Try again, with fewer rows if it happens again."
+            ) from None
+        self._idle.put(child)
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def _discard(self, child: Child) -> None:
+        logger.warning("A predictor process was lost", extra={"pid": child.pid})
+        child.kill()
+        self._children.discard(child)
+
+
+class Predictor:
+    def __init__(self) -> None:
+        self.quick = Lane(1)
+        self.bulk = Lane(_BULK_PROCESSES)
+
+    def lane(self, *, small: bool) -> Lane:
+        return self.quick if small else self.bulk
+
+    def lane_for_rows(self, content: bytes, columns: int) -> Lane:
+        """Small means a few rows, however wide they are."""
+        return self.lane(small=len(content) <= 2_000 + 100 * columns)
+
+    def stop(self) -> None:
+        self.quick.stop()
+        self.bulk.stop()

@@ -1,0 +1,136 @@
+"""Questions to a finished job's model. These run in a predictor process.
+
+Bodies are returned as lists of blocks, so that a large one is never held twice.
+"""
+
+import functools
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pydantic_core import to_json
+
+from engplvm import outputs, records
+from engplvm.data import RowAnswers
+from engplvm.errors import InputError
+from engplvm.jobs import open_model
+from engplvm.records import Record
+from engplvm.tables import ReadOptions, new_rows, read_table
+from engplvm.tables.options import check_size
+from engplvm_services.store.files import JobFiles
+
+_BLOCK_VALUES = 200_000
+
+Body = list[bytes]
+
+
+@dataclass(frozen=True)
+class _Job:
+    model: Any  # of the job's kind, which the caller has checked
+    result: Record
+    ids: list[str]
+    layout: Record
+
+
+@functools.lru_cache(maxsize=8)
+def _open(files: JobFiles) -> _Job:
+    outcome = records.loads(files.outcome.read_bytes())
+    return _Job(open_model(outcome), outcome["result"], **records.loads(files.rows.read_bytes()))
+
+
+@functools.lru_cache(maxsize=2)
+def _training_answers(files: JobFiles) -> RowAnswers:
+    return _open(files).model.training_answers()
+
+
+def predictions(files: JobFiles, content: bytes, options: ReadOptions, csv: bool) -> Body:
+    job = _open(files)
+    values, ids = new_rows(read_table(content, options), job.layout)
+    return _rows_body(job, ids, job.model.predict(values), slice(None), csv)
+
+
+def embedding(files: JobFiles, page: slice, csv: bool) -> Body:
+    job = _open(files)
+    return _rows_body(job, job.ids, job.model.embedding(), page, csv)
+
+
+def training_rows(files: JobFiles, page: slice, csv: bool) -> Body:
+    job = _open(files)
+    return _rows_body(job, job.ids, _training_answers(files), page, csv)
+
+
+def decodings(files: JobFiles, latents: list[list[float]], csv: bool) -> Body:
+    job = _open(files)
+    if len({len(point) for point in latents}) > 1:
+        raise InputError("The latent points do not all have the same number of axes.")
+    check_size(len(latents), len(job.model.columns))
+    ids = [str(point + 1) for point in range(len(latents))]
+    return _rows_body(job, ids, job.model.decode(np.array(latents)), slice(None), csv)
+
+
+def samples(files: JobFiles, kernel: str | None, dim: int | None) -> Body:
+    job = _open(files)
+    drawn = job.model.samples(kernel, dim)
+    return [_json(drawn | {"ids": [job.ids[row] for row in drawn["rows"]]})]
+
+
+def member_arrays(files: JobFiles, index: int) -> Body:
+    file = io.BytesIO()
+    np.savez(file, **_open(files).model.member_arrays(index))
+    return [file.getvalue()]
+
+
+def draws(files: JobFiles) -> Body:
+    return [bytes(_open(files).model.draws_netcdf())]
+
+
+@functools.lru_cache(maxsize=8)
+def views(files: JobFiles) -> Body:
+    from engplvm.views import views as make_views
+
+    job = _open(files)
+    labels = records.loads(files.data.read_bytes())["labels"]
+    return [_json(make_views(job.model, job.result, job.ids, labels, job.model.classes))]
+
+
+def log_likelihoods(
+    files: JobFiles, content: bytes, options: ReadOptions
+) -> tuple[int, list[float]]:
+    """The number of rows, and each cell's log likelihood of them all."""
+    job = _open(files)
+    values, ids = new_rows(read_table(content, options), job.layout)
+    by_row = job.model.log_likelihoods(values)
+    # The log cannot be amended, so one such row would spoil every later posterior.
+    if (unusable := np.flatnonzero(~(np.abs(by_row) < 1e200).all(axis=1))).size:
+        raise InputError(
+            f'Row "{ids[unusable[0]]}" lies so far from the training rows that its likelihood '
+            "is zero. Check its units. None of these rows was recorded."
+        )
+    return len(values), by_row.sum(axis=0).tolist()
+
+
+def _rows_body(job: _Job, ids: Sequence[str], answers: RowAnswers, page: slice, csv: bool) -> Body:
+    names = (job.model.columns, job.model.classes)
+    if csv:
+        return [outputs.to_csv(ids[page], _cut(answers, page), *names)]
+    width = 1 if answers.values is None else answers.values.shape[1]
+    body = [b'{"total":%d,"rows":[' % len(ids)]
+    for block in _blocks(range(len(ids))[page], _BLOCK_VALUES // (width + 10) + 1):
+        rows = _json(outputs.to_rows(ids[block], _cut(answers, block), *names))[1:-1]
+        body.append(b"," + rows if len(body) > 1 else rows)
+    return [*body, b"]}"]
+
+
+def _blocks(rows: range, size: int) -> Iterator[slice]:
+    return (slice(start, min(start + size, rows.stop)) for start in rows[::size])
+
+
+def _cut(answers: RowAnswers, rows: slice) -> RowAnswers:
+    given = {name: field for name, field in vars(answers).items() if field is not None}
+    return RowAnswers(**{name: field[rows] for name, field in given.items()})
+
+
+def _json(value: Any) -> bytes:
+    return to_json(value, inf_nan_mode="null", fallback=lambda array: array.tolist())

@@ -1,0 +1,57 @@
+"""Reading and checking what users send. These run in a predictor process."""
+
+import hashlib
+from pathlib import Path
+
+from engplvm import jobs, records
+from engplvm.errors import InputError
+from engplvm.records import Record
+from engplvm.specs import Spec
+from engplvm.specs.common import CommonSpec
+from engplvm.tables import ReadOptions, Table, read_table, training_rows
+from engplvm_services.settings import MEGABYTE, Settings
+
+_CLIMBED_DIMS = 10  # what a job with no `dims` is taken to try
+_DEFAULT_STARTS = 4
+
+
+def read_dataset(content: bytes, options: ReadOptions) -> tuple[bytes, Record]:
+    table = read_table(content, options)
+    return table.to_bytes(), table.describe()
+
+
+def describe_dataset(table_file: Path, roles: CommonSpec) -> Record:
+    return Table.from_bytes(table_file.read_bytes()).describe(roles)
+
+
+def prepare_job(table_file: Path, spec: Spec, settings: Settings) -> Record:
+    """What the store keeps for a job that has passed every check."""
+    data, ids, layout = training_rows(Table.from_bytes(table_file.read_bytes()), spec)
+    jobs.check_job(spec, data)
+    _check_grid(spec, settings.max_grid_members)
+    megabytes = getattr(jobs, "estimate_memory", lambda *_: 0)(spec, data) / MEGABYTE
+    if megabytes > settings.max_worker_memory_mb:
+        raise InputError(
+            f"This job would need about {megabytes:,.0f} MB a worker, and the limit is "
+            f"{settings.max_worker_memory_mb:,.0f} MB. Use fewer rows, columns, dims or "
+            "inducing points, or raise ENGPLVM_MAX_WORKER_MEMORY_MB."
+        )
+    packed = records.dumps(vars(data))
+    return {
+        "data": packed,
+        "data_digest": hashlib.sha256(packed).hexdigest(),
+        "rows": records.dumps({"ids": ids, "layout": layout}),
+    }
+
+
+def _check_grid(spec: Spec, limit: int) -> None:
+    if spec.kind != "ensemble":
+        return
+    starts = len(spec.starts) if isinstance(spec.starts, list) else spec.starts or _DEFAULT_STARTS
+    dims = len(set(spec.dims)) if spec.dims else _CLIMBED_DIMS
+    members = dims * (spec.members or len(set(spec.kernels)) * starts)
+    if members > limit:
+        raise InputError(
+            f"The grid has {members:,} members, and the limit is {limit:,}. "
+            "Ask for fewer kernels, dims or starts, or raise ENGPLVM_MAX_GRID_MEMBERS."
+        )

@@ -1,0 +1,61 @@
+"""The tables as the code uses them. A change needs a migration and a new `FORMAT_VERSION`."""
+
+from sqlalchemy import (
+    JSON,
+    Column,
+    ForeignKey,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    UniqueConstraint,
+)
+
+FORMAT_VERSION = 1  # of these tables and of the records in the store's files
+
+metadata = MetaData()
+
+datasets = Table(
+    "datasets",
+    metadata,
+    Column("position", Integer, primary_key=True),
+    Column("id", String, nullable=False, unique=True),
+    Column("name", String),
+    Column("created_at", String, nullable=False),
+    Column("rows", Integer, nullable=False),
+    Column("column_count", Integer, nullable=False),
+    Column("description", JSON, nullable=False),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("position", Integer, primary_key=True),
+    Column("id", String, nullable=False, unique=True),
+    Column("dataset_id", String, ForeignKey("datasets.id"), nullable=False, index=True),
+    Column("spec", JSON, nullable=False),
+    Column("data_digest", String, nullable=False),
+    Column("state", String, nullable=False, index=True),
+    Column("error", String),
+    Column("done", Integer, nullable=False, default=0),
+    Column("total", Integer, nullable=False, default=0),
+    Column("reused_tasks", Integer, nullable=False, default=0),
+    Column("created_at", String, nullable=False),
+    Column("started_at", String),
+    Column("finished_at", String),
+    Column("idempotency_key", String, unique=True),
+    Column("request_digest", String, nullable=False),
+)
+
+observations = Table(
+    "observations",
+    metadata,
+    Column("job_id", String, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("index", Integer, primary_key=True),
+    Column("created_at", String, nullable=False),
+    Column("rows", Integer, nullable=False),  # this and the log likelihoods are running totals
+    Column("log_likelihoods", JSON, nullable=False),
+    Column("idempotency_key", String),
+    Column("request_digest", String, nullable=False),
+    UniqueConstraint("job_id", "idempotency_key"),
+)

@@ -1,0 +1,70 @@
+"""The Ray driver: a stateless child of the service, which restarts it whenever it ends."""
+
+import logging
+import os
+import queue
+import shutil
+import threading
+import time
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import NoReturn
+
+from engplvm_workers import raylets
+from engplvm_workers.logs import configure_logging
+from engplvm_workers.pool import Pool
+from engplvm_workers.processes import kill_session, parent_connection
+
+logger = logging.getLogger("engplvm_workers.driver")
+
+_TICK_SECONDS = 0.5
+
+
+def main() -> None:
+    configure_logging()
+    connection = parent_connection()
+    home, address, workers, idle_seconds = connection.recv()
+    events: queue.SimpleQueue[object] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(connection, events, home), daemon=True).start()
+    try:
+        node = raylets.join(home, address) if address else raylets.start_embedded(home, workers)
+        threading.Thread(target=_end_with, args=(node, home), daemon=True).start()
+        _serve(Pool(connection.send, events.put, workers, idle_seconds), events)
+    except Exception as error:
+        logger.error("The Ray driver stopped", extra={"cause": f"{type(error).__name__}: {error}"})
+    finally:
+        _end(home)
+
+
+def _serve(pool: Pool, events: queue.SimpleQueue[object]) -> NoReturn:
+    while True:
+        pool.tick()
+        next_tick = time.monotonic() + _TICK_SECONDS
+        while (left := next_tick - time.monotonic()) > 0:
+            with suppress(queue.Empty):
+                pool.handle(events.get(timeout=left))
+
+
+def _listen(connection: Connection, events: queue.SimpleQueue[object], home: Path) -> None:
+    try:
+        while True:
+            events.put(connection.recv())
+    finally:
+        _end(home)
+
+
+def _end_with(node: raylets.Node, home: Path) -> None:
+    logger.error("Ray stopped", extra={"cause": f"{raylets.wait_for_death(node)} ended"})
+    _end(home)
+
+
+def _end(home: Path) -> NoReturn:
+    """Leave nothing behind, even when the service was killed and cannot tidy up."""
+    kill_session(os.getpid())
+    shutil.rmtree(home, ignore_errors=True)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+"""Child processes that talk over a socket and leave nothing running behind them."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+
+import psutil
+
+
+class Child:
+    """`python -m module`, in a session of its own. It must exit when the connection closes."""
+
+    def __init__(self, module: str, environment: dict[str, str]) -> None:
+        self.connection, theirs = Pipe()
+        with theirs:
+            self._process = subprocess.Popen(
+                # -P: a file in the working folder must not shadow a library.
+                [sys.executable, "-P", "-m", module, str(theirs.fileno())],
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+        self.pid = self._process.pid
+
+    def kill(self) -> None:
+        """End it and all that it started. Whoever reads the connection then sees its end."""
+        if self._process.returncode is None:  # until it is waited for, its id is not reused
+            kill_session(self.pid)
+            self._process.wait()
+
+
+def parent_connection() -> Connection:
+    """The other end of `Child.connection`."""
+    descriptor = int(sys.argv[1])
+    os.set_inheritable(descriptor, False)
+    return Connection(descriptor)
+
+
+def kill_session(leader: int) -> None:
+    """Kill every other process in a session. Orphans keep their session, so none escapes."""
+    for pid in psutil.pids():
+        with suppress(ProcessLookupError, PermissionError):
+            if pid != os.getpid() and os.getsid(pid) == leader:
+                os.kill(pid, signal.SIGKILL)

@@ -1,0 +1,74 @@
+"""Starting and watching Ray's own processes. Import it only in a `ray_environment`."""
+
+import time
+from pathlib import Path
+
+import psutil
+import ray
+from ray._common.utils import get_system_memory
+from ray._private.node import Node
+from ray._private.parameter import RayParams
+from ray._private.utils import get_num_cpus
+
+from engplvm_workers.environment import split_address
+
+_OBJECT_STORE_BYTES = 2**30  # holds the running jobs' tables; pages are used only when written
+_WORKER_BYTES = 2**30
+_VITAL = {"gcs_server", "raylet"}
+
+
+def default_cpus() -> int:
+    """A worker for each core, as far as the memory goes."""
+    return max(1, min(get_num_cpus(), get_system_memory() // _WORKER_BYTES - 1))
+
+
+def start_embedded(home: Path, cpus: int | None) -> Node:
+    ray.init(
+        address="local",
+        include_dashboard=False,
+        object_store_memory=_object_store_bytes(),
+        num_cpus=cpus or default_cpus(),
+        num_gpus=0,
+        log_to_driver=False,
+        logging_level="ERROR",
+        _temp_dir=str(home),
+    )
+    assert ray._private.worker._global_node is not None
+    return ray._private.worker._global_node
+
+
+def join(home: Path, address: str) -> Node:
+    """Connect through a node of our own with no CPUs: a driver needs a raylet on its host."""
+    node = start_node(home, address, cpus=0, head=False)
+    ray.init(address=address, log_to_driver=False, logging_level="ERROR", _temp_dir=str(home))
+    return node
+
+
+def start_node(home: Path, address: str, cpus: int, *, head: bool) -> Node:
+    """What `ray start` does, which cannot join a cluster and stay on loopback."""
+    parameters = RayParams(
+        gcs_address=None if head else address,
+        gcs_server_port=split_address(address)[1] if head else None,
+        node_ip_address=ray._private.services.get_node_ip_address(address),
+        num_cpus=cpus,
+        num_gpus=0,
+        object_store_memory=_object_store_bytes(),
+        temp_dir=str(home),
+        include_dashboard=False,
+        include_log_monitor=False,
+        dashboard_agent_listen_port=0,
+        min_worker_port=0,
+        max_worker_port=0,
+    )
+    return Node(parameters, head=head, shutdown_at_exit=False, spawn_reaper=True)
+
+
+def wait_for_death(node: Node) -> str:
+    """Returns the name of the first vital process to end."""
+    while not (dead := _VITAL & {name for name, _ in node.dead_processes()}):
+        time.sleep(0.25)
+    return min(dead)
+
+
+def _object_store_bytes() -> int:
+    return min(_OBJECT_STORE_BYTES, psutil.virtual_memory().available // 4)
