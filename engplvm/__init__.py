@@ -1,1 +1,29 @@
-"""Ensembles of Bayesian GPLVMs."""
+"""Ensembles of Bayesian GPLVMs: how many dims a table has, its embedding, and classes of rows."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from engplvm.errors import InputError
+
+if TYPE_CHECKING:
+    from engplvm.client import Client
+    from engplvm.estimators import EnsembleGPLVM, EnsembleGPLVMClassifier
+
+__all__ = ["Client", "EnsembleGPLVM", "EnsembleGPLVMClassifier", "InputError"]
+
+# Imported on first use, so that workers and `--help` load neither scikit-learn nor pandas.
+_MODULES = {
+    "Client": "engplvm.client",
+    "EnsembleGPLVM": "engplvm.estimators",
+    "EnsembleGPLVMClassifier": "engplvm.estimators",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'engplvm' has no attribute {name!r}")
+    return getattr(importlib.import_module(_MODULES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -34,6 +34,20 @@ def to_rows(
     return [dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)]
 
 
+def from_rows(rows: list[dict[str, Any]]) -> tuple[list[str], RowAnswers, list[str], list[str]]:
+    """The arguments that `to_rows` made these rows from."""
+    first = rows[0] if rows else {}
+    answers: dict[str, Any] = {}
+    for name in first.keys() & vars(RowAnswers()).keys():
+        cells = [row[name] for row in rows]
+        if isinstance(first[name], dict):
+            cells = [list(cell.values()) for cell in cells]
+        kind = bool if name == "empty" else float
+        answers[name] = cells if name == "outlier_columns" else np.array(cells, dtype=kind)
+    columns, classes = (list(first.get(name, [])) for name in ("values", "probabilities"))
+    return [row["id"] for row in rows], RowAnswers(**answers), columns, classes
+
+
 def to_table(
     ids: Sequence[str], answers: RowAnswers, columns: Sequence[str], classes: Sequence[str]
 ) -> pa.Table:

@@ -26,7 +26,7 @@ from engplvm.tables.grid import TEXT, make_grid
 from engplvm.tables.options import MAX_CELLS, ReadOptions, check_size
 from engplvm.tables.structure import find_table
 from engplvm.tables.table import Table, make_table
-from engplvm.tables.wording import listed, quoted
+from engplvm.wording import listed, quoted
 
 _JSON_START = re.compile(r'\s*(\[\s*[\[{\]]|\{\s*["}])')
 _SHEET_SPAN = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d+)"')

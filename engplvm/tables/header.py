@@ -9,7 +9,7 @@ from engplvm.errors import InputError
 from engplvm.tables import numbers
 from engplvm.tables.grid import Grid
 from engplvm.tables.roles import ID_NAME, LABEL_NAME
-from engplvm.tables.wording import quoted
+from engplvm.wording import quoted
 
 _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 200_000

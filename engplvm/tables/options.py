@@ -1,8 +1,8 @@
 """What settles an ambiguous file, and how large a table may be."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from engplvm.errors import InputError
 
@@ -37,6 +37,16 @@ class ReadOptions(BaseModel):
     keep_empty_rows: bool = Field(
         False, description="Read a row of empty cells as a row with no values, not as spacing."
     )
+
+
+def parse_options(fields: dict[str, Any]) -> ReadOptions:
+    try:
+        return ReadOptions(**fields)
+    except ValidationError as error:
+        causes = " ".join(f"{cause['loc'][0]}: {cause['msg']}." for cause in error.errors())
+        raise InputError(
+            f"{causes} The options are {', '.join(ReadOptions.model_fields)}."
+        ) from None
 
 
 def check_size(rows: int, columns: int) -> None:

@@ -12,7 +12,7 @@ from engplvm.arrays import Array
 from engplvm.errors import InputError
 from engplvm.specs.common import CommonSpec
 from engplvm.tables.numbers import ANY_NUMBER, matches
-from engplvm.tables.wording import listed, quoted
+from engplvm.wording import listed, quoted
 
 if TYPE_CHECKING:
     from engplvm.tables.table import Table

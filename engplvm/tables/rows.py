@@ -15,7 +15,7 @@ from engplvm.errors import InputError
 from engplvm.specs.common import CommonSpec
 from engplvm.tables import numbers, roles
 from engplvm.tables.table import Table
-from engplvm.tables.wording import listed
+from engplvm.wording import listed
 
 Layout = dict[str, Any]  # JSON: how the training table was read
 

@@ -11,7 +11,7 @@ from engplvm.tables.header import Top, find_header, look_at
 from engplvm.tables.numbers import among
 from engplvm.tables.options import ReadOptions
 from engplvm.tables.table import Table, make_table, missing_spellings
-from engplvm.tables.wording import quoted, rows_named
+from engplvm.wording import quoted, rows_named
 
 _SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt|mean|average|median):?", re.I)
 _DIGIT = re.compile(r"[-+.]?\d")

@@ -16,7 +16,7 @@ from engplvm.specs.common import CommonSpec
 from engplvm.tables import numbers, roles
 from engplvm.tables.grid import TEXT
 from engplvm.tables.options import Decimal, ReadOptions
-from engplvm.tables.wording import listed
+from engplvm.wording import listed
 
 _FORMAT = 1
 

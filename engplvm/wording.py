@@ -1,4 +1,4 @@
-"""Pieces of messages about tables."""
+"""Pieces of messages that quote a user's text."""
 
 from collections.abc import Sequence
 

@@ -1,0 +1,53 @@
+"""The `engplvm` command. Commands import what they need as they run, to keep `--help` quick."""
+
+import sys
+from importlib import metadata
+from typing import Annotated
+
+import typer
+
+from engplvm.errors import InputError
+from engplvm_api.cli import local, remote
+
+app = typer.Typer(
+    help="How many dimensions a table has, its embedding, and classes for new rows.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (local.demo, local.run, local.columns, local.serve):
+    app.command()(command)
+for command in (remote.submit, remote.status, remote.result, remote.predict, remote.cancel):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(metadata.version("engplvm"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    """Exits with 2 for input that cannot be used, and with 1 for any other failure."""
+    try:
+        app(prog_name="engplvm")
+    except Exception as error:
+        from engplvm.client import ServiceError
+        from engplvm.search import SearchFailed
+        from engplvm_api.cli.display import show_error
+
+        if not isinstance(error, InputError | OSError | ServiceError | SearchFailed):
+            raise
+        show_error(error)
+        sys.exit(2 if isinstance(error, InputError) else 1)

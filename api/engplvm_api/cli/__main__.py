@@ -1,0 +1,4 @@
+from engplvm_api.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,104 @@
+"""Commands that need no running service."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from engplvm_api.cli import options
+from engplvm_api.cli.folder import OutputFolder
+
+
+def demo(
+    out: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Also write the results and the report here.")
+    ] = None,
+    spec: options.SpecFile = None,
+    workers: options.Workers = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Run the main job on a real table of wines."""
+    from engplvm_api.cli import analysis
+
+    fields = options.spec_fields(spec)
+    folder = OutputFolder(out, overwrite=overwrite, inputs=[spec]) if out else None
+    analysis.run_demo(fields, folder, workers)
+
+
+def run(
+    table: options.TablePath,
+    out: Annotated[Path, Option(metavar="FOLDER", help="Where the results are written.")],
+    label: options.Label = None,
+    spec: options.SpecFile = None,
+    predict: Annotated[
+        Path | None, Option(metavar="TABLE", help="New rows to classify, embed and fill.")
+    ] = None,
+    id_column: options.IdColumn = None,
+    ignore: options.Ignore = None,
+    include: options.Include = None,
+    seed: options.Seed = None,
+    time_limit: options.TimeLimit = None,
+    read: options.Read = None,
+    read_predict: Annotated[
+        list[str] | None, Option(metavar="OPTION=VALUE", help="As --read, for the --predict table.")
+    ] = None,
+    workers: options.Workers = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Analyse a table on this machine, with no service."""
+    from engplvm_api.cli import analysis
+
+    fields = options.spec_fields(
+        spec,
+        label=label,
+        id_column=id_column,
+        ignore=ignore,
+        include=include,
+        seed=seed,
+        time_limit=time_limit,
+    )
+    with analysis.blaming(table, "--read"):
+        training = analysis.read_file(table, read)
+    job = analysis.Analysis(training, fields)
+    if predict:
+        with analysis.blaming(predict, "--read-predict"):
+            job.also_predict(analysis.read_file(predict, read_predict))
+    job.run(OutputFolder(out, overwrite=overwrite, inputs=[table, predict, spec]), workers)
+
+
+def columns(
+    table: options.TablePath,
+    label: options.Label = None,
+    spec: options.SpecFile = None,
+    read: options.Read = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Show how a table is read, without training."""
+    from engplvm.specs import parse_spec
+    from engplvm_api.cli import analysis, display
+
+    with analysis.blaming(table, "--read"):
+        loaded = analysis.read_file(table, read)
+    description = loaded.describe(parse_spec(options.spec_fields(spec, label=label)))
+    if as_json:
+        print(json.dumps(description, indent=2))
+    else:
+        display.show_columns(description)
+
+
+def serve(
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535)] = 8000,
+    data_dir: options.DataDir = None,
+    workers: Annotated[
+        int | None, Option(min=0, help="Processes that train. Default: one a core.")
+    ] = None,
+    ray_address: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Join this Ray cluster. Default: start one.")
+    ] = None,
+) -> None:
+    """Start the service: the REST API and the web page."""
+    from engplvm_api import serve as service
+
+    service.serve(host, port, data_dir, workers, ray_address)

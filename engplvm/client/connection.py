@@ -1,0 +1,83 @@
+"""HTTP to the service, with its problem details raised as typed errors."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import httpx
+import numpy as np
+
+from engplvm.client.errors import BY_STATUS, ServiceError, Unauthorized, Unavailable
+from engplvm.credentials import find_token
+from engplvm.errors import InputError
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+_THIS_MACHINE = {"127.0.0.1", "localhost", "::1"}
+
+
+class Connection:
+    def __init__(
+        self, url: str | None, token: str | None, data_dir: Path | str | None, timeout: float
+    ) -> None:
+        self.url = (url or os.environ.get("ENGPLVM_URL") or DEFAULT_URL).rstrip("/")
+        if not self.url.startswith(("http://", "https://")):
+            raise InputError(f'The URL "{self.url}" must start with http:// or https://.')
+        try:
+            local = httpx.URL(self.url).host in _THIS_MACHINE
+        except httpx.InvalidURL as error:
+            raise InputError(f'"{self.url}" is not a URL: {error}') from None
+        # The local service's token goes to no other host, and through no proxy.
+        token = token or (find_token(data_dir) if local else os.environ.get("ENGPLVM_TOKEN"))
+        self._http = httpx.Client(
+            base_url=f"{self.url}/v1",
+            headers={"Authorization": f"Bearer {token.strip()}".encode()} if token else {},
+            timeout=httpx.Timeout(timeout, connect=10),
+            trust_env=not local,
+        )
+
+    def send(self, method: str, path: str, **request: Any) -> httpx.Response:
+        try:
+            response = self._http.request(method, path, **request)
+        except httpx.TransportError as error:
+            raise Unavailable(
+                f"No answer from {self.url} ({error}). Is `engplvm serve` running there?"
+            ) from error
+        if not response.is_success:
+            raise _error(response)
+        return response
+
+    def get(self, path: str, **query: Any) -> Any:
+        given = {name: value for name, value in query.items() if value is not None}
+        return self.send("GET", path, params=given).json()
+
+    def items(self, path: str) -> Iterator[dict[str, Any]]:
+        """Every item of a paged list."""
+        offset = 0
+        while page := self.get(path, offset=offset)["items"]:
+            yield from page
+            offset += len(page)
+
+    def close(self) -> None:
+        self._http.close()
+
+
+def json_body(value: Any, headers: dict[str, str] | None = None) -> dict[str, Any]:
+    """The arguments that send a value as JSON. It may hold arrays, ranges and NumPy's numbers."""
+    content = json.dumps(value, default=lambda item: np.asarray(item).tolist()).encode()
+    return {"content": content, "headers": {"Content-Type": "application/json", **(headers or {})}}
+
+
+def key_header(idempotency_key: str | None) -> dict[str, str]:
+    return {"Idempotency-Key": idempotency_key} if idempotency_key else {}
+
+
+def _error(response: httpx.Response) -> ServiceError:
+    kind = BY_STATUS.get(response.status_code, ServiceError)
+    message = f"{response.url} answered {response.status_code} {response.reason_phrase}."
+    if response.headers.get("content-type", "").startswith("application/problem+json"):
+        message = response.json().get("detail", message)
+    if kind is Unauthorized:
+        message += " Set ENGPLVM_TOKEN, or name the data folder of a service on this machine."
+    return kind(message, response.status_code)
