@@ -69,13 +69,8 @@ def find_header(top: Top, *, units_allowed: bool) -> tuple[int | None, int]:
     if first + 1 < len(filled) and _numbers_are_names(top, first):
         return first, first + 1
     if first < len(filled) and words[first]:
-        row = top.rows[first]
-        word = top.grid.row(row)[np.argmax(top.text[first] & top.numeric)]
-        raise InputError(
-            f"Row {top.grid.numbers[row]} holds both numbers and text ({quoted(word)}), so it may "
-            f'be the header or data. Set the option "header_row" to {top.grid.numbers[row]} if it '
-            "names the columns, or to 0 if the table has no header."
-        )
+        word = top.grid.row(top.rows[first])[np.argmax(top.text[first] & top.numeric)]
+        raise _header_or_data(top, first, f"holds both numbers and text ({quoted(word)})")
     return None, first
 
 
@@ -106,25 +101,39 @@ def _is_title(top: Top, place: int) -> bool:
     return bool(sparse and top.text[place, 0] and (short or top.numeric[0]))
 
 
+def _header_or_data(top: Top, place: int, sign: str) -> InputError:
+    number = top.grid.numbers[top.rows[place]]
+    return InputError(
+        f"Row {number} {sign}, so it may be the header or data. Set the option "
+        f'"header_row" to {number} if it names the columns, or to 0 if the table has no header.'
+    )
+
+
 def _numbers_are_names(top: Top, place: int) -> bool:
     """Columns may be named by wavelength, by year, or 0, 1, 2 as pandas does."""
-    words = np.flatnonzero(top.text[place])
-    row = top.grid.row(top.rows[place])
-    titled = any(
-        (ID_NAME.fullmatch(row[column]) or LABEL_NAME.fullmatch(row[column])) for column in words
-    )
     cells = top.grid.columns(top.rows[place:], top.width)
+    row = top.grid.row(top.rows[place])
+    for word in (row[column] for column in np.flatnonzero(top.text[place])):
+        title = (ID_NAME.fullmatch(word) or LABEL_NAME.fullmatch(word)) and word[-1].isalpha()
+        if title and numbers.among(cells, [word]).sum() == 1:
+            return True
     parsed = numbers.parse(cells, numbers.find_decimal(cells) or ".", numbers.MISSING)
     values = parsed.values.reshape(top.width, -1).T
+    values = np.where(np.abs(values) < 1e300, values, np.nan)
     values = values[:, np.isfinite(values[0]) & np.isfinite(values[1:]).any(0)]
     names, below = values[0], values[1:]
-    steps = np.diff(names)
-    if len(names) < 2 or not (np.all(steps > 0) or np.all(steps < 0)):
+    if len(names) < 2 or len(set(names)) < len(names):
         return False
-    if titled or not top.filled[place, 0]:
-        return titled or len(names) >= 5 or bool(np.all(steps == 1))
-    if names[0] in (0, 1) and np.all(steps == 1):
-        return len(names) >= 5 or bool(np.nanmax(below % 1) > 0)
+    steps = np.diff(names)
+    counting = bool(np.all(steps == 1))
+    ordered = len(names) >= 5 and bool(np.all(steps > 0) or np.all(steps < 0))
     low, high = np.nanmin(below, axis=0), np.nanmax(below, axis=0)
-    far = (names < 2 * low - high) | (names > 2 * high - low)
-    return len(names) >= 5 and bool(far.mean() > 0.8)
+    far = np.mean((names < 2 * low - high) | (names > 2 * high - low)) > 0.8
+    only_whole_row = np.all(names % 1 == 0) and np.mean(below % 1 > 0) > 0.5
+    if (counting or ordered) and (far or only_whole_row or not top.filled[place, 0]):
+        return True
+    if counting and ordered and names[0] in (0, 1):
+        return True
+    if len(below) >= 8 and (far or (only_whole_row and len(names) >= 4)):
+        raise _header_or_data(top, place, "holds numbers unlike those below it")
+    return False

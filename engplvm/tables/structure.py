@@ -152,7 +152,7 @@ def _summary_word(table: Table, row: int) -> str | None:
 def _sums(table: Table, row: int) -> str | None:
     values = table.parsed.values[np.isfinite(table.parsed.values[:, row])]
     above = np.nan_to_num(values[:, :row], posinf=0, neginf=0)
-    telling = np.count_nonzero(above, axis=1) >= 4
+    telling = np.count_nonzero(above, axis=1) >= 3
     with np.errstate(all="ignore"):
         is_sum = np.isclose(above.sum(1), values[:, row], rtol=1e-4, atol=0) & (values[:, row] != 0)
     found = np.sum(is_sum & telling)
