@@ -9,7 +9,6 @@ from typing import Any
 from joblib import cpu_count
 
 from engplvm import jobs, outputs
-from engplvm.arrays import Array
 from engplvm.data import RowAnswers
 from engplvm.errors import InputError
 from engplvm.local import run_search
@@ -17,9 +16,11 @@ from engplvm.progress import progress_bar
 from engplvm.specs import parse_spec
 from engplvm.tables import Table, new_rows, read_table, training_rows
 from engplvm.tables.options import parse_options
+from engplvm.views import views
 from engplvm_api.cli import display
 from engplvm_api.cli.folder import OutputFolder
 from engplvm_api.cli.options import read_fields
+from engplvm_api.web.report import SHOWN_PREDICTIONS, render_report
 
 
 def read_file(path: Path, read: list[str] | None) -> Table:
@@ -42,20 +43,21 @@ def blaming(path: Path, flag: str) -> Iterator[None]:
 class Analysis:
     """Everything that can be refused is refused before `run`."""
 
-    def __init__(self, table: Table, fields: dict[str, Any]) -> None:
+    def __init__(self, table: Table, fields: dict[str, Any], title: str) -> None:
         if fields.get("extends"):
             raise InputError('"extends" names a job of a service. Use `engplvm submit`.')
         self._spec = parse_spec(fields)
         self._data, self._ids, self._layout = training_rows(table, self._spec)
         jobs.check_job(self._spec, self._data)
-        self._new: tuple[Array, list[str]] | None = None
+        self._title = title
+        self._new_ids: list[str] = []
         display.show_reading(self._layout)
 
     def also_predict(self, table: Table) -> None:
-        self._new = new_rows(table, self._layout)
-        display.say(f"Read {len(self._new[1]):,} new rows.", *table.notes)
+        self._new_values, self._new_ids = new_rows(table, self._layout)
+        display.say(f"Read {len(self._new_ids):,} new rows.", *table.notes)
 
-    def run(self, folder: OutputFolder | None, workers: int | None) -> list[dict[str, Any]] | None:
+    def run(self, folder: OutputFolder | None, workers: int | None) -> RowAnswers:
         """Train, show the result and write the files. Returns the answers for the new rows."""
         with progress_bar("Training") as advance:
             outcome = run_search(
@@ -69,36 +71,35 @@ class Analysis:
         display.show_result(result)
         if folder:
             folder.write_result(result)
-        model: Any = jobs.open_model(outcome)
-        predictions = None
-        if self._new:
-            values, ids = self._new
-            answers = model.predict(values)
-            predictions = outputs.to_rows(ids, answers, model.columns, model.classes)
-            if folder:
-                folder.write("predictions.csv", self._csv(ids, answers))
+        model = jobs.open_model(outcome)
+        answers = model.predict(self._new_values) if self._new_ids else RowAnswers()
         if folder:
-            self._write(folder, model, result, predictions)
+            self._write(folder, model, result, answers)
             display.say("", str(folder))
-        return predictions
+        return answers
 
     def _write(
-        self,
-        folder: OutputFolder,
-        model: Any,
-        result: dict[str, Any],
-        predictions: list[dict[str, Any]] | None,
+        self, folder: OutputFolder, model: Any, result: dict[str, Any], answers: RowAnswers
     ) -> None:
-        from engplvm.views import views
-
-        from engplvm_api.web.report import render_report
-
+        data, shown = self._data, slice(SHOWN_PREDICTIONS)
         if self._spec.kind == "ensemble":
             folder.write("embedding.csv", self._csv(self._ids, model.embedding()))
         else:
             folder.write("draws.nc", model.draws_netcdf())
-        drawn = views(model, result, self._ids, self._data.labels, self._data.classes)
-        folder.write("report.html", render_report(drawn, predictions).encode())
+        predictions = None
+        if self._new_ids:
+            folder.write("predictions.csv", self._csv(self._new_ids, answers))
+            first = {name: part[shown] for name, part in vars(answers).items() if part is not None}
+            predictions = outputs.to_rows(
+                self._new_ids[shown], RowAnswers(**first), data.columns, data.classes
+            )
+        report = render_report(
+            views(model, result, self._ids, data.labels, data.classes),
+            predictions,
+            predictions_total=len(self._new_ids),
+            title=self._title,
+        )
+        folder.write("report.html", report.encode())
 
     def _csv(self, ids: list[str], answers: RowAnswers) -> bytes:
         return outputs.to_csv(ids, answers, self._data.columns, self._data.classes)
@@ -119,13 +120,11 @@ def run_demo(fields: dict[str, Any], folder: OutputFolder | None, workers: int |
         "repository, as scikit-learn ships them). Every fifth wine is held out.",
         "",
     )
-    analysis = Analysis(read_table(json.dumps(rows).encode()), fields | {"label": "cultivar"})
+    table = read_table(json.dumps(rows).encode())
+    analysis = Analysis(table, fields | {"label": "cultivar"}, "Wines")
     analysis.also_predict(read_table(json.dumps(held_out).encode()))
-    predictions = analysis.run(folder, workers) or []
-    right = sum(
-        answer["label"] == row["cultivar"]
-        for answer, row in zip(predictions, held_out, strict=True)
-    )
+    probabilities: Any = analysis.run(folder, workers).probabilities
+    right = sum(probabilities.argmax(1) == wine.target[::5])
     display.say(
         "",
         f"{right} of the {len(held_out)} held-out wines were classified correctly.",

@@ -60,7 +60,7 @@ def run(
     )
     with analysis.blaming(table, "--read"):
         training = analysis.read_file(table, read)
-    job = analysis.Analysis(training, fields)
+    job = analysis.Analysis(training, fields, table.name)
     if predict:
         with analysis.blaming(predict, "--read-predict"):
             job.also_predict(analysis.read_file(predict, read_predict))
@@ -88,12 +88,14 @@ def columns(
 
 
 def serve(
-    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535)] = 8000,
+    host: Annotated[
+        str, Option(envvar="ENGPLVM_LISTEN_HOST", help="The address to listen on.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, Option(min=0, max=65535, envvar="ENGPLVM_LISTEN_PORT", help="0 picks a free one.")
+    ] = 8000,
     data_dir: options.DataDir = None,
-    workers: Annotated[
-        int | None, Option(min=0, help="Processes that train. Default: one a core.")
-    ] = None,
+    workers: options.Workers = None,
     ray_address: Annotated[
         str | None, Option(metavar="ADDRESS", help="Join this Ray cluster. Default: start one.")
     ] = None,
