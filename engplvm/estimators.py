@@ -124,8 +124,8 @@ class _Ensemble(BaseEstimator):
 
     def _adopt(self, outcome: records.Record, seed: int) -> Self:
         self._outcome, self._seed = outcome, seed
-        self.model_: Any = jobs.open_model(outcome)
-        self.n_features_in_ = len(self.model_.columns)
+        model: Any = jobs.open_model(outcome)
+        self.model_, self.n_features_in_ = model, len(model.columns)
         self.result_ = outcome["result"]
         self.dim_, self.kernel_ = self.result_["best"]["dim"], self.result_["best"]["kernel"]
         self.dimension_posterior_ = {
@@ -133,7 +133,7 @@ class _Ensemble(BaseEstimator):
             for dim, probability in self.result_["dimension_posterior"].items()
         }
         self.kernel_posterior_ = self.result_["kernel_posterior"]
-        embedding = self.model_.embedding()
+        embedding = model.embedding()
         self.embedding_, self.embedding_sd_ = embedding.latent, embedding.latent_sd
         return self
 
@@ -157,22 +157,22 @@ class EnsembleGPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Ensemble
     def fit(self, X: Any, y: Any = None) -> Self:
         return self._fit(validate_data(self, X, **_AS_FLOATS))
 
-    def transform(self, X: Any) -> Array | None:
+    def transform(self, X: Any) -> Array:
         """Latent means [N, Q], strongest axis first."""
-        return self.answers(X).latent
+        return np.asarray(self.answers(X).latent)
 
     def inverse_transform(self, X: Any) -> Array:
         """The columns' values [N, D] at latent points [N, Q]."""
         check_is_fitted(self)
         return self.model_.decode(check_array(X, dtype=np.float64)).values
 
-    def score_samples(self, X: Any) -> Array | None:
+    def score_samples(self, X: Any) -> Array:
         """Each row's log density [N], in the units of X."""
-        return self.answers(X).log_density
+        return np.asarray(self.answers(X).log_density)
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean log density."""
-        return float(np.mean(self.score_samples(X)))
+        return float(np.nanmean(self.score_samples(X)))
 
     @property
     def _n_features_out(self) -> int:

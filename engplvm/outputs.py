@@ -107,4 +107,4 @@ def _labels(probabilities: Array, classes: Sequence[str]) -> list[str]:
 
 def _plain(array: Array) -> list[Any]:
     finite = np.isfinite(array)
-    return (array if finite.all() else np.where(finite, array.astype(object), None)).tolist()
+    return (array if finite.all() else np.ma.masked_array(array, ~finite)).tolist()

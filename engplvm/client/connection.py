@@ -32,7 +32,7 @@ class Connection:
         token = token or (find_token(data_dir) if local else os.environ.get("ENGPLVM_TOKEN"))
         self._http = httpx.Client(
             base_url=f"{self.url}/v1",
-            headers={"Authorization": f"Bearer {token.strip()}".encode()} if token else {},
+            headers={"Authorization": f"Bearer {token.strip()}"} if token else {},
             timeout=httpx.Timeout(timeout, connect=10),
             trust_env=not local,
         )

@@ -19,23 +19,33 @@ class ReadOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     separator: Literal[",", ";", "|", "tab", "space"] | None = Field(
-        None, description="What stands between the cells of a text file."
+        default=None, description="What stands between the cells of a text file."
     )
-    decimal: Decimal | None = Field(None, description="The decimal mark.")
+    decimal: Decimal | None = Field(default=None, description="The decimal mark.")
     encoding: str | None = Field(
-        None, max_length=40, description="Of a text file that is not Unicode, such as cp1252."
+        default=None,
+        max_length=40,
+        description="Of a text file that is not Unicode, such as cp1252.",
     )
     header_row: int | None = Field(
-        None, ge=0, le=MAX_ROWS, description="The row that names the columns, or 0 for none."
+        default=None,
+        ge=0,
+        le=MAX_ROWS,
+        description="The row that names the columns, or 0 for none.",
     )
-    first_row: int | None = Field(None, ge=1, le=10**9, description="The first row of data.")
-    last_row: int | None = Field(None, ge=1, le=10**9, description="The last row of data.")
-    sheet: str | None = Field(None, description="The sheet of a workbook. Omitted: the first.")
+    first_row: int | None = Field(
+        default=None, ge=1, le=10**9, description="The first row of data."
+    )
+    last_row: int | None = Field(default=None, ge=1, le=10**9, description="The last row of data.")
+    sheet: str | None = Field(
+        default=None, description="The sheet of a workbook. Omitted: the first."
+    )
     missing: str | None = Field(
-        None, description='More spellings of a missing value, such as "-999|n.d.".'
+        default=None, description='More spellings of a missing value, such as "-999|n.d.".'
     )
     keep_empty_rows: bool = Field(
-        False, description="Read a row of empty cells as a row with no values, not as spacing."
+        default=False,
+        description="Read a row of empty cells as a row with no values, not as spacing.",
     )
 
 

@@ -1,6 +1,7 @@
 """The `engplvm` command. Commands import what they need as they run, to keep `--help` quick."""
 
 import sys
+from collections.abc import Callable
 from importlib import metadata
 from typing import Annotated
 
@@ -17,9 +18,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (local.demo, local.run, local.columns, local.serve):
-    app.command()(command)
-for command in (remote.submit, remote.status, remote.result, remote.predict, remote.cancel):
+_COMMANDS: list[Callable[..., None]] = [
+    *(local.demo, local.run, local.columns, local.serve),
+    *(remote.submit, remote.status, remote.result, remote.predict, remote.cancel),
+]
+for command in _COMMANDS:
     app.command()(command)
 
 

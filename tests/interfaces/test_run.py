@@ -1,0 +1,84 @@
+"""The commands that need no service."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.service.harness import QUICK_ENSEMBLE, QUICK_MCMC, curve_csv
+
+RUN = ("run", "train.csv", "--spec", "spec.json", "--workers", 1, "--out", "out")
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path):
+    (tmp_path / "train.csv").write_bytes(curve_csv().replace(b"left", b"=1+1"))
+    (tmp_path / "new.csv").write_text("id;d;c;b;a\n007;0,07;2,25;0,14;1,5\n")
+    (tmp_path / "spec.json").write_text(json.dumps(QUICK_ENSEMBLE))
+
+
+def written():
+    return {file.name for file in Path("out").iterdir()}
+
+
+def test_run_writes_the_results_and_replaces_them_only_when_told(cli):
+    code, output, _ = cli(*RUN, "--label", "side", "--predict", "new.csv")
+    result = json.loads(Path("out/result.json").read_text())
+    assert code == 0
+    assert result["summary"] in output and 'Features: "a", "b", "c", "d"' in output
+    assert written() == {"result.json", "embedding.csv", "predictions.csv", "report.html"}
+    embedding = pd.read_csv("out/embedding.csv", dtype={"id": str})
+    assert embedding["id"].tolist() == [f"{row:03}" for row in range(40)]
+    [row] = pd.read_csv("out/predictions.csv", dtype={"id": str}).to_dict("records")
+    assert (row["id"], row["label"], row["value_a"]) == ("007", "right", 1.5)
+    assert row["probability_=1+1"] < 0.5
+
+    code, _, error = cli(*RUN)
+    assert (code, "--overwrite" in error, len(written())) == (2, True, 4)
+    Path("spec.json").write_text(json.dumps(QUICK_MCMC))
+    code, output, _ = cli(*RUN, "--overwrite")
+    assert (code, "R-hat" in output) == (0, True)
+    assert written() == {"result.json", "draws.nc", "report.html"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--label", "[red]sid"], '"[red]sid", which the table does not have'),
+        (["--predict", "spec.json"], 'spec.json: The table lacks the columns "a", "b"'),
+        (["--predict", "absent.csv"], "absent.csv: No such file"),
+        (["--out", "new.csv/out"], "Cannot write to the folder new.csv/out"),
+        (["--spec", "new.csv"], "new.csv is not JSON"),
+        (["--seed", "-1"], "seed"),
+        (["--read", "decimal=x"], "decimal: Input should be"),
+        (["--read", "separator=;"], "No column of numbers"),
+        (["--read", "decimal=,"], "--read decimal=VALUE"),
+    ],
+)
+def test_bad_input_is_refused_before_training(cli, monkeypatch, arguments, message):
+    monkeypatch.delattr("engplvm_api.cli.analysis.run_search")
+    code, _, error = cli(*RUN, *arguments)
+    assert code == 2
+    assert message in error
+
+
+def test_an_input_is_never_overwritten(cli):
+    kept = Path("new.csv").rename("predictions.csv").read_text()
+    code, _, error = cli(*RUN, "--out", ".", "--predict", "predictions.csv", "--overwrite")
+    assert (code, "would replace the input" in error) == (2, True)
+    assert Path("predictions.csv").read_text() == kept
+
+
+def test_columns_shows_names_as_text(cli):
+    Path("odd.csv").write_text("[bold]a,b\x1b[2J\n1.5,x\n2.5,x\n")
+    code, output, _ = cli("columns", "odd.csv")
+    assert (code, "[bold]a" in output, "\x1b" in output) == (0, True, False)
+
+
+def test_help_and_the_client_import_nothing_heavy():
+    script = "import sys, engplvm_api.cli; from engplvm import Client; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"tensorflow", "ray", "sklearn", "pandas", "scipy", "fastapi"} & set(modules)
