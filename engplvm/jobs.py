@@ -32,6 +32,11 @@ def check_job(spec: Spec, data: TrainingData) -> None:
     _part(spec.kind, "checks:check")(spec, data)
 
 
+def estimate_memory(spec: Spec, data: TrainingData) -> int:
+    """The most bytes that one worker should need."""
+    return _part(spec.kind, "checks:estimate_memory")(spec, data)
+
+
 def start_search(spec: Spec, data: TrainingData) -> Search:
     return Search(functools.partial(_part(spec.kind, "plan:plan"), spec, data))
 

@@ -6,10 +6,26 @@ from scipy.linalg import lapack
 from engplvm.arrays import Array
 
 
-def inverse_factor(matrix: Array) -> tuple[Array, float]:
-    """L⁻¹ and log |A|, for a positive definite A = L Lᵀ."""
-    factor, problem = lapack.dpotrf(matrix.T, lower=True)
+def cholesky(matrix: Array) -> tuple[Array, float]:
+    """L and log |A|, for a positive definite A = L Lᵀ."""
+    factor, problem = lapack.get_lapack_funcs("potrf", (matrix,))(matrix.T, lower=True)
     if problem:
         raise np.linalg.LinAlgError("A covariance is not positive definite.")
-    log_determinant = 2 * float(np.log(factor.diagonal()).sum())
-    return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0], log_determinant
+    return factor, 2 * float(np.log(factor.diagonal(), dtype=float).sum())
+
+
+def inverse_factor(matrix: Array) -> tuple[Array, float]:
+    """L⁻¹ and log |A|."""
+    factor, log_determinant = cholesky(matrix)
+    return _invert_lower(factor), log_determinant
+
+
+def _invert_lower(factor: Array) -> Array:
+    """By halves, since matrix products run three times as fast as LAPACK's trtri."""
+    half = len(factor) // 2
+    if half < 32:
+        return lapack.dtrtri(factor, lower=True)[0]
+    first, second = _invert_lower(factor[:half, :half]), _invert_lower(factor[half:, half:])
+    factor[half:, :half] = -second @ (factor[half:, :half] @ first)
+    factor[:half, :half], factor[half:, half:] = first, second
+    return factor

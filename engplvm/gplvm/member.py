@@ -1,5 +1,6 @@
 """A member as a GPflow model. The only module that imports TensorFlow."""
 
+from collections import OrderedDict
 from typing import Any
 
 import numpy as np
@@ -77,9 +78,15 @@ class Member(gpflow.models.BayesianGPLVM):
     def train(self, iterations: int, *, hold: int = 0) -> Trained:
         """Run the rescaled optimiser, and keep what it finds."""
         trained = optimise(self.data.numpy(), self.fit, iterations, self.seed, hold=hold)
-        for name, part in self._parts().items():
-            part.assign(getattr(trained.fit, name).reshape(part.shape))
+        self.assign(trained.fit)
         return trained
+
+    def assign(self, fit: Fit) -> None:
+        for name, part in self._parts().items():
+            value = getattr(fit, name).reshape(part.shape)
+            if part.transform.name == "softplus":
+                value = value + np.log(-np.expm1(-value))  # the transform's own inverse takes 1 ms
+            part.unconstrained_variable.assign(value)
 
     def elbo(self) -> Tensor:
         """The fast bound. Its hand-written gradient serves any TensorFlow optimiser."""
@@ -125,3 +132,18 @@ class Member(gpflow.models.BayesianGPLVM):
         fit = self._as_fit(*arrays)
         bound, gradient = bound_and_gradient(observe(values, fit), fit, draws_for(fit, self.seed))
         return [np.array(bound), *(gradient[name] for name in self._parts())]
+
+
+_SPARE_MEMBERS = 32
+_spare: OrderedDict[tuple, Member] = OrderedDict()
+
+
+def reused_member(values: Array, start: Fit, seed: int) -> Member:
+    """A member at `start`, good until the next call. Building one costs more than a small fit."""
+    shapes = start.kernel, values.shape, *(getattr(start, name).shape for name in PARAMETERS)
+    member = _spare[shapes] = _spare.pop(shapes, None) or Member(values, start)
+    if len(_spare) > _SPARE_MEMBERS:
+        _spare.popitem(last=False)
+    member.data, member.seed = tf.constant(values), seed
+    member.assign(start)
+    return member

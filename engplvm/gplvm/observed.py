@@ -1,10 +1,13 @@
 """A table as the bound needs it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from engplvm.arrays import Array
+
+_NOISE_FLOOR = 1e-4  # of the table's variance: a table without noise has no finite optimum
 
 
 @dataclass(frozen=True)
@@ -12,6 +15,7 @@ class Observed:
     """Columns are grouped by their pattern of gaps. A complete table is one group, G = 1."""
 
     filled: Array  # [N, D], 0 in the gaps
+    mask: Array  # [N, D]: False in the gaps
     present: Array  # [N, G]: 1 where the row has the group's values
     groups: list[Array]  # the columns of each group
     counts: Array  # [D], the values in each column
@@ -32,6 +36,7 @@ class Observed:
         groups = [np.array(group) for group in patterns.values()]
         return cls(
             filled,
+            present,
             present[:, [group[0] for group in groups]].astype(float),
             groups,
             present.sum(axis=0),
@@ -39,10 +44,20 @@ class Observed:
             stands_for,
         )
 
-    @property
-    def spread(self) -> float:
-        """The mean square of the values."""
-        return float(self.squares.sum() / self.counts.sum())
+    @cached_property
+    def noise_floor(self) -> float:
+        return _NOISE_FLOOR * float(self.squares.sum() / self.counts.sum())
+
+    @cached_property
+    def column_floors(self) -> Array:
+        """[D]. A column recorded in steps has at least the noise of that rounding, step² / 12.
+
+        Without this, each yes-or-no column would earn a dim of its own by being fitted exactly.
+        """
+        steps = np.diff(np.sort(np.where(self.mask, self.filled, np.nan), axis=0), axis=0)
+        step = np.where(steps > 0, steps, np.inf).min(axis=0, initial=np.inf)
+        constant = self.noise_floor / _NOISE_FLOOR
+        return np.where(np.isinf(step), constant, np.maximum(step**2 / 12, self.noise_floor))
 
 
 def narrow(values: Array) -> Array:

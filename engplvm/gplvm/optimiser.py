@@ -10,7 +10,6 @@ from engplvm.gplvm.fit import PARAMETERS, Fit
 from engplvm.gplvm.lbfgs import maximise
 from engplvm.gplvm.observed import Observed
 
-NOISE_FLOOR = 1e-4  # of the table's variance: a table without noise has no finite optimum
 _POSITIVE = ("variance", "lengthscales", "signal", "noise")
 _TOLERANCE_A_ROW = 5e-4
 
@@ -30,11 +29,11 @@ class _Problem:
         self.observed, self.start, self.draws = observed, start, draws_for(start, seed)
         ends = np.cumsum([getattr(start, name).size for name in PARAMETERS])
         self.places = dict(zip(PARAMETERS, map(slice, [0, *ends], ends), strict=False))
-        self.floor = NOISE_FLOOR * observed.spread
+        self.floor = observed.noise_floor if len(start.noise) == 1 else observed.column_floors
         self.held: tuple[str, ...] = ()
 
     def pack(self, fit: Fit) -> Array:
-        parts = vars(fit) | {"noise": np.maximum(fit.noise - self.floor, 0.01 * self.floor)}
+        parts = vars(fit) | {"noise": np.maximum(fit.noise - self.floor, 0.05 * self.floor)}
         return np.concatenate(
             [np.ravel(np.log(parts[n]) if n in _POSITIVE else parts[n]) for n in PARAMETERS]
         )

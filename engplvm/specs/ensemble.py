@@ -13,6 +13,7 @@ MAX_STARTS = 200
 KernelName = Annotated[str, Field(max_length=100), AfterValidator(canonical_name)]
 Dim = Annotated[int, Field(ge=0, le=MAX_DIM)]
 Start = Literal["pca", "isomap", "isomap_wide", "spectral", "tsne", "random"]
+DEFAULT_STARTS: list[Start] = ["pca", "isomap", "spectral", "isomap_wide", "random"]
 Weight = Annotated[float, Field(ge=0, le=1e100)]
 
 
@@ -70,3 +71,13 @@ class EnsembleSpec(ClassificationSpec):
         None, description="Relative prior weights of kernels. One that is not listed has weight 1."
     )
     extends: str | None = Field(None, description="A finished job whose members are reused.")
+
+    def start_kinds(self) -> list[Start]:
+        """A larger count keeps a smaller one's starts, so a job can be extended."""
+        if isinstance(self.starts, list):
+            return self.starts
+        random: list[Start] = ["random"] * MAX_STARTS
+        return [*DEFAULT_STARTS, "tsne", *random][: self.starts or len(DEFAULT_STARTS)]
+
+    def iterations_for(self, wanted: int) -> int:
+        return min(wanted, self.iterations or wanted)

@@ -1,0 +1,52 @@
+"""What an ensemble job needs of its table, checked before any work is queued."""
+
+from engplvm.classification.checks import check_labels
+from engplvm.data import TrainingData
+from engplvm.ensemble.prepare import distinct_rows
+from engplvm.errors import InputError
+from engplvm.scaling import varying_columns
+from engplvm.specs.ensemble import EnsembleSpec
+
+FEWEST_ROWS = 5
+_WORKER_BYTES = 1_200_000_000  # TensorFlow, and the largest matrices of any task
+_COPIES_OF_THE_TABLE = 8
+
+
+def check(spec: EnsembleSpec, data: TrainingData) -> None:
+    rows, columns = data.values.shape
+    if rows >= FEWEST_ROWS:
+        if not varying_columns(data.values).any():
+            raise InputError(
+                "Every feature column is constant or empty, so there is nothing to fit."
+            )
+        rows = len(distinct_rows(data.values))
+    if rows < FEWEST_ROWS:
+        raise InputError(
+            f"Too few rows: the table has {rows} that differ and hold values, "
+            f"and at least {FEWEST_ROWS} are needed."
+        )
+    highest = max(spec.dims or [1])
+    if highest > columns:
+        raise InputError(f'"dims" asks for {highest}, more than the {columns} feature columns.')
+    if highest >= rows:
+        raise InputError(f'"dims" asks for {highest}, too many for {rows} distinct rows.')
+    if highest == 0:
+        raise InputError('"dims" needs a dim of 1 or more, to embed the table in.')
+    if spec.latent_prior == "scale_free" and 0 in (spec.dims or []):
+        raise InputError('The "scale_free" prior is improper, so "dims" cannot include 0.')
+    _check_priors(spec, columns)
+    check_labels(spec, data)
+
+
+def _check_priors(spec: EnsembleSpec, columns: int) -> None:
+    kernel_prior, dim_prior = spec.kernel_prior or {}, spec.dim_prior or {}
+    if unknown := [kernel for kernel in kernel_prior if kernel not in spec.kernels]:
+        raise InputError(f'"kernel_prior" names {unknown[0]}, which is not in "kernels".')
+    if not any(kernel_prior.get(kernel, 1) for kernel in spec.kernels):
+        raise InputError('"kernel_prior" gives every kernel a weight of 0.')
+    if not any(dim_prior.get(dim, 1) for dim in spec.dims or range(1, columns + 1) if dim):
+        raise InputError('"dim_prior" gives every dim from 1 up a weight of 0.')
+
+
+def estimate_memory(spec: EnsembleSpec, data: TrainingData) -> int:
+    return _WORKER_BYTES + _COPIES_OF_THE_TABLE * data.values.nbytes

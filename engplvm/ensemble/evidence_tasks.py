@@ -1,0 +1,126 @@
+"""The tasks that score a cell on the exact GP."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from engplvm.arrays import Array
+from engplvm.data import TrainingData
+from engplvm.ensemble.subsample import SCORED_ROWS, Subsample
+from engplvm.evidence.annealing import anneal
+from engplvm.evidence.columns import fit_levels, fit_noise
+from engplvm.evidence.exact import Exact, Hyperparameters, column_log_likelihoods
+from engplvm.evidence.filling import filled_dims
+from engplvm.evidence.gaussian import Gaussian, curvature
+from engplvm.evidence.mixture import Generation, draw_generation
+from engplvm.evidence.polish import adjustment, hyperparameters_of, polish
+from engplvm.evidence.target import Target
+from engplvm.gplvm.fit import Fit
+from engplvm.records import Record
+
+_FIRST_STEP = 0.4
+_RACING_DRAWS = 8
+_JOINT_SIZE = 1500  # the most latent values for which a proposal keeps all their covariances
+_CURVATURE_DRAWS = 6
+
+
+def score_noise(data: TrainingData, subsample: Record) -> Record:
+    """The cell of dim 0, in closed form: independent noise in each column."""
+    observed, units = Subsample(**subsample).scored(data)
+    noise, charge = fit_noise(observed, observed.squares, units)
+    by_column = column_log_likelihoods(observed, 0 * noise, observed.squares, noise)
+    return {"log_evidence": by_column.sum() - charge}
+
+
+def polish_cell(
+    data: TrainingData,
+    subsample: Record,
+    fit: Record,
+    rounds: int,
+    temperatures: int,
+    prior: str,
+    seed: int,
+) -> Record:
+    """Polish a fit, and take a first measure of its evidence from one short annealed chain."""
+    (observed, units), rng = Subsample(**subsample).scored(data), np.random.default_rng(seed)
+    polished = polish(observed, _scored_rows(fit), units, rounds, rng)
+    target, q = Target(observed, polished.hyper, prior), polished.q
+    generation = draw_generation(target, [q], np.ones(1), _RACING_DRAWS, rng)
+    pilot = anneal(target, q, temperatures, _FIRST_STEP, rng, tune=True)
+    return _compact(generation) | {
+        "state": {"hyper": polished.hyper, "mean": q.mean, "precision": q.precision},
+        "adjustment": adjustment(polished),
+        "pilot": pilot.log_weight,
+        "step": pilot.step,
+        "filled_dims": filled_dims(list(generation.draws[:3]), rng),
+    }
+
+
+def anneal_chain(
+    data: TrainingData,
+    subsample: Record,
+    state: Record,
+    temperatures: int,
+    step: float,
+    prior: str,
+    seed: int,
+) -> Record:
+    observed, _ = Subsample(**subsample).scored(data)
+    target = Target(observed, Hyperparameters(**state["hyper"]), prior)
+    q = Gaussian(state["mean"], state["precision"])
+    return {"log_weight": anneal(target, q, temperatures, step, np.random.default_rng(seed))[0]}
+
+
+def first_generation(
+    data: TrainingData, subsample: Record, fits: list[Record], count: int, prior: str, seed: int
+) -> Record:
+    """Draws from the mixture of the members' posteriors, at the first's hyperparameters."""
+    (observed, units), rng = Subsample(**subsample).scored(data), np.random.default_rng(seed)
+    members = [_scored_rows(fit) for fit in fits]
+    mixands = [Gaussian(m.mean, np.eye(m.dim) / m.variance[:, None]) for m in members]
+    hyper = hyperparameters_of(members[0], len(observed.counts))
+    target = Target(
+        observed, fit_levels(Exact(observed, hyper, mixands[0].draw(rng)), units), prior
+    )
+    weights = np.full(len(fits), 1 / len(fits))
+    return _compact(draw_generation(target, mixands, weights, count, rng))
+
+
+def next_generation(
+    data: TrainingData,
+    subsample: Record,
+    states: list[Record],
+    weights: Array,
+    count: int,
+    prior: str,
+    prior_hyperparameters: bool,
+    seed: int,
+) -> Record:
+    """Draws from the mixture of the polished clusters, at the first's hyperparameters."""
+    (observed, _), rng = Subsample(**subsample).scored(data), np.random.default_rng(seed)
+    target = Target(observed, Hyperparameters(**states[0]["hyper"]), prior)
+    mixands = [_joint(target, Gaussian(s["mean"], s["precision"]), rng) for s in states]
+
+    def weigh(latents: Array) -> float:
+        return (target.with_prior_hyperparameters(rng) if prior_hyperparameters else target)(
+            latents
+        )
+
+    return _compact(draw_generation(weigh, mixands, weights, count, rng))
+
+
+def _joint(target: Target, q: Gaussian, rng: np.random.Generator) -> Gaussian:
+    if q.mean.size > _JOINT_SIZE:
+        return q
+    at_draws = (Exact(target.observed, target.hyper, q.draw(rng)) for _ in range(_CURVATURE_DRAWS))
+    total = sum(curvature(exact, joint=True) for exact in at_draws)
+    return Gaussian.with_prior(q.mean, np.asarray(total) / _CURVATURE_DRAWS)
+
+
+def _scored_rows(record: Record) -> Fit:
+    fit = Fit(**record)
+    return replace(fit, mean=fit.mean[:SCORED_ROWS], variance=fit.variance[:SCORED_ROWS])
+
+
+def _compact(generation: Generation) -> Record:
+    return generation._replace(draws=generation.draws.astype(np.float32))._asdict()

@@ -1,0 +1,18 @@
+"""An ensemble job from end to end."""
+
+from engplvm.data import TrainingData
+from engplvm.ensemble.finish import finish, train_predictors
+from engplvm.ensemble.prepare import prepare
+from engplvm.ensemble.race import search_cells
+from engplvm.records import Record
+from engplvm.search import Plan, Status
+from engplvm.specs.ensemble import EnsembleSpec
+
+
+def plan(spec: EnsembleSpec, data: TrainingData, status: Status) -> Plan[Record]:
+    prepared = yield from prepare(spec)
+    findings, predictors = yield [
+        search_cells(spec, data, status, prepared),
+        train_predictors(spec, data, status, prepared),
+    ]
+    return (yield from finish(spec, data, status, prepared, findings, predictors))

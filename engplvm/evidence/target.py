@@ -1,0 +1,55 @@
+"""p(Y | X) p(X), whose integral over X is a cell's evidence (eq. 19)."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import gammaln
+
+from engplvm.arrays import Array
+from engplvm.evidence.exact import Exact, Hyperparameters
+from engplvm.gplvm.observed import Observed
+
+# The median and the sd of the log, for hyperparameters drawn from their priors.
+_LENGTHSCALE_PRIOR = 2.0, 0.5
+_RATIO_PRIOR = 10.0, 1.0
+_NOISE_PRIOR = 0.1, 1.0  # of the table's variance
+
+
+def log_prior(latents: Array, prior: str) -> tuple[float, Array]:
+    """Log p(X) and its gradient: N(0, I), or with its variance integrated out under 1/s².
+
+    The latter is eq. 7 corrected: p(X) = Γ(NQ/2) (π ‖X‖²)^(-NQ/2).
+    """
+    half_size, squares = latents.size / 2, float(np.vdot(latents, latents))
+    if prior == "normal":
+        return -squares / 2 - half_size * np.log(2 * np.pi), -latents
+    return gammaln(half_size) - half_size * np.log(
+        np.pi * squares
+    ), -latents.size / squares * latents
+
+
+@dataclass(frozen=True)
+class Target:
+    observed: Observed
+    hyper: Hyperparameters
+    prior: str = "normal"
+
+    def __call__(self, latents: Array) -> float:
+        return Exact(self.observed, self.hyper, latents).value + log_prior(latents, self.prior)[0]
+
+    def with_gradient(self, latents: Array) -> tuple[float, Array]:
+        exact = Exact(self.observed, self.hyper, latents)
+        prior, to_latents = log_prior(latents, self.prior)
+        return exact.value + prior, exact.gradient()[0] + to_latents
+
+    def with_prior_hyperparameters(self, rng: np.random.Generator) -> "Target":
+        """One lengthscale, ratio and noise for all axes and columns, from log-normal priors."""
+        lengthscale, ratio, noise = (
+            median * rng.lognormal(0, sd, 1)
+            for median, sd in (_LENGTHSCALE_PRIOR, _RATIO_PRIOR, _NOISE_PRIOR)
+        )
+        observed, hyper = self.observed, self.hyper
+        noise = np.resize(noise * observed.squares.sum() / observed.counts.sum(), len(hyper.noise))
+        shape = rng.normal(size=len(hyper.shape))
+        drawn = Hyperparameters(hyper.kernel, lengthscale, shape, ratio, 0 * hyper.level, noise)
+        return replace(self, hyper=drawn)

@@ -1,0 +1,81 @@
+"""Jumps that gradient steps cannot make: each turns one fit into the start of another."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from engplvm.arrays import Array
+from engplvm.gplvm.fit import Fit
+from engplvm.gplvm.kernels import kernel_named
+from engplvm.gplvm.mapping import Mapping
+from engplvm.gplvm.starts import principal_scores, spread_out
+
+_MOST_PLACES = 400
+_WORTH_MOVING = 0.5  # nats
+
+
+def _log_posteriors(values: Array, mapping: Mapping, places: Array) -> Array:
+    """[N, P]: of each row at each latent place, up to a constant."""
+    mean, variance = mapping.predict(places)
+    present, filled = ~np.isnan(values), np.nan_to_num(values)
+    costs = filled**2 @ (1 / variance).T - 2 * filled @ (mean / variance).T
+    costs += present @ (mean**2 / variance + np.log(variance)).T
+    return -0.5 * (costs + np.sum(places**2, axis=1))
+
+
+def relocate(values: Array, fit: Fit, rng: np.random.Generator) -> Fit:
+    """Move each stranded row to a better place, if some other row is near one."""
+    mapping, others = Mapping.from_fit(values, fit), fit.mean[:_MOST_PLACES]
+    places = np.concatenate([others, others + 0.3 * rng.normal(size=others.shape)])
+    scores = _log_posteriors(values, mapping, places)
+    mean, variance = mapping.predict(fit.mean)
+    costs = np.nansum((values - mean) ** 2 / variance + np.log(variance), axis=1)
+    staying = -0.5 * (costs + np.sum(fit.mean**2, axis=1))
+    moves = scores.max(axis=1) > staying + _WORTH_MOVING
+    return replace(fit, mean=np.where(moves[:, None], places[scores.argmax(axis=1)], fit.mean))
+
+
+def add_rows(values: Array, fit: Fit) -> Fit:
+    """From a fit of the first rows to one of all, each new row beside its likeliest old one."""
+    known = len(fit.mean)
+    mapping = Mapping.from_fit(values[:known], fit)
+    nearest = _log_posteriors(values[known:], mapping, fit.mean).argmax(axis=1)
+    rows = np.concatenate([np.arange(known), nearest])
+    return replace(fit, mean=fit.mean[rows], variance=fit.variance[rows])
+
+
+def with_inducing_points(fit: Fit, count: int) -> Fit:
+    if min(count, len(fit.mean)) == len(fit.inducing):
+        return fit
+    return replace(fit, inducing=spread_out(fit.mean / fit.lengthscales, count) * fit.lengthscales)
+
+
+def with_kernel(fit: Fit, kernel: str) -> Fit:
+    shape = np.array(kernel_named(kernel).initial_shape, float)
+    return replace(fit, kernel=kernel, shape=shape, lengthscales=1.5 * fit.lengthscales)
+
+
+def principal_axes(fit: Fit) -> Fit:
+    """The fit with its strongest axis first. Only a shared lengthscale lets it be turned."""
+    if len(fit.lengthscales) > 1 or "periodic" in fit.kernel:
+        strength = fit.mean.var(axis=0) / fit.lengthscales**2
+        turn = np.eye(fit.dim)[:, np.argsort(-strength, kind="stable")]
+    else:
+        turn = np.linalg.eigh(fit.mean.T @ fit.mean)[1][:, ::-1]
+    return replace(
+        fit,
+        mean=fit.mean @ turn,
+        variance=fit.variance @ turn**2,
+        inducing=fit.inducing @ turn,
+        lengthscales=fit.lengthscales @ turn if len(fit.lengthscales) > 1 else fit.lengthscales,
+    )
+
+
+def latents_at_dim(values: Array, fit: Fit, dim: int, rng: np.random.Generator) -> Array:
+    """The fit's strongest axes, then the strongest directions of what it leaves unexplained."""
+    latents = principal_axes(fit).mean[:, :dim]
+    if dim > fit.dim:
+        mean, _ = Mapping.from_fit(values, fit).predict(fit.mean)
+        latents = np.column_stack([latents, principal_scores(values - mean, dim - fit.dim)])
+    latents = latents + 1e-6 * rng.normal(size=latents.shape)
+    return latents / latents.std(axis=0)
