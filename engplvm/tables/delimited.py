@@ -5,6 +5,7 @@ import io
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -67,7 +68,6 @@ def _rows(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[tup
 
 
 def _sample(lines: Iterable[str]) -> list[str]:
-    """Some lines from the top of the file, without the first few, which may be a title."""
     sample: list[str] = []
     characters = 0
     for line in filter(str.strip, lines):
@@ -75,25 +75,35 @@ def _sample(lines: Iterable[str]) -> list[str]:
         characters += len(line)
         if len(sample) == _SAMPLE_LINES or (characters > _SAMPLE_CHARACTERS and len(sample) > 3):
             break
-    return sample[len(sample) // 3 :]
+    return sample
+
+
+class _Fit(NamedTuple):
+    """How well a separator splits some lines. A greater one is better."""
+
+    finds_numbers: bool = False
+    rows_of_one_width: int = 0
+    characters_in_numbers: int = 0
 
 
 def _find_separator(lines: list[str]) -> str:
-    """The one that leaves most of the text as numbers, in rows of one length."""
-    scores = {name: _score(lines, name) for name in _SEPARATORS}
-    if scores["tab"][0]:
+    fits = {name: _fit(lines, name) for name in _SEPARATORS}
+    if fits["tab"].finds_numbers:
         return "tab"
-    if not any(in_numbers for in_numbers, _ in scores.values()):
-        del scores["space"]  # words, not cells
-    best = max(scores, key=scores.__getitem__)
-    return best if scores[best][1] > 1 else ","
+    if not fits["space"].finds_numbers:
+        del fits["space"]  # words, not cells
+    best = max(fits, key=fits.__getitem__)
+    return best if fits[best].rows_of_one_width else ","
 
 
-def _score(lines: list[str], separator: str) -> tuple[int, int]:
+def _fit(lines: list[str], separator: str) -> _Fit:
     rows = [row for _, row in _rows(lines, separator, strict=False)]
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    if widths.total() <= len(rows) / 3:
-        return 0, 0
+    below_titles = rows[len(rows) // 3 :]
+    widths = Counter(len(row) for row in below_titles if len(row) > 1)
+    if widths.total() <= len(below_titles) / 3:
+        return _Fit()
     [(width, _)] = widths.most_common(1)
-    cells = pa.array([cell.strip() for row in rows if len(row) == width for cell in row], TEXT)
-    return int(pc.binary_length(cells).to_numpy() @ matches(cells, ANY_NUMBER)), width
+    rows = [row for row in rows if len(row) == width]
+    cells = pa.array([cell.strip() for row in rows for cell in row], TEXT)
+    in_numbers = int(pc.binary_length(cells).to_numpy() @ matches(cells, ANY_NUMBER))
+    return _Fit(in_numbers > 0, len(rows), in_numbers)

@@ -16,7 +16,10 @@ MISSING = [
 ]
 BOOLEAN = r"(?i:true|false)"
 # Close enough to tell a row of numbers from a row of names, before the decimal mark is known.
-ANY_NUMBER = r"[-+−]?([.,]?\d+([.,'’\x{a0}\x{202f}]\d+| \d{3})*\.?([eE][-+]?\d+)?|(?i:inf))"
+ANY_NUMBER = (
+    r"[-+−]?((\d{1,3}([.,'’\x{a0}\x{202f} ]\d{3})+|\d+)([.,]\d+|\.)?|[.,]\d+|(?i:inf))"
+    r"([eE][-+]?\d+)?"
+)
 
 _SPACES = r" '’\x{a0}\x{202f}\x{2009}"
 _OTHER_MARK: dict[Decimal, Decimal] = {".": ",", ",": "."}

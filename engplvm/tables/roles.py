@@ -35,7 +35,9 @@ _DATE = (
     r"|\pL{3,9}\.? \d\d?,? \d{4}|\d{4}-\d\d|\d\d?:\d\d[\d:.]*)([T ].*)?"
 )
 # Meant as a number, though it cannot be read as one: "<0.5", "(12)", "3,2 kg", "$5", "7%", "12-".
-_DECORATED = rf"[<>~≤≥(]? ?-?\p{{Sc}}? ?{ANY_NUMBER}( ?[%‰)\p{{Sc}}-]| \S{{1,8}})?|\d+[.,]\d+\pL+"
+_DECORATED = (
+    rf"[<>~≤≥(]? ?-?\p{{Sc}}? ?{ANY_NUMBER}( ?[%‰)\p{{Sc}}-]| \S{{1,8}})?|-?\d+[.,]\d+\pL\S*"
+)
 
 Type = Literal["number", "boolean", "date", "text", "empty"]
 Role = Literal["feature", "id", "label", "ignored"]

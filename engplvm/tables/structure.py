@@ -111,10 +111,11 @@ def _names(top: Top, header: int, rows: Array) -> list[str]:
 
 
 def _has_row_names(grid: Grid, rows: Array) -> bool:
-    """R writes no header cell above its row names, which are distinct text or rising numbers."""
+    """R writes no header cell above its row names, which are distinct text or count the rows."""
     first = grid.columns(rows, 1).to_pylist()
     if all(cell.isdecimal() for cell in first):
-        return first == [str(number + 1) for number in range(len(first))]
+        counts = first == [str(number + 1) for number in range(len(first))]
+        return counts and (len(first) >= 5 or grid.lengths[rows[0]] > 2)  # not 1,5 and 2,5
     return len(set(first)) == len(first) and not any(map(_DIGIT.match, first))
 
 

@@ -122,6 +122,7 @@ def test_thousands_or_decimals_is_never_guessed(decimal, value):
         ("a,b\n1,5,2,5\n3,5,4,5\n", "Row 2 has 4 cells"),
         (CLEAN.replace("2.25", '"2.25'), "Row 3 .* quotation mark"),
         ("gene,101,57\n" + "a,.1,.2\nb,.3,.1\n" * 4, 'unlike those below.*"header_row"'),
+        ("mass\n1,5\n2,5\n", "Row 2 has 2 cells"),
         ("1,oops,3,4\n5,6,7,9\n2,4,1,7\n", '"header_row"'),
         (joined(rows=[HEADER]), "no rows"),
         ("name,colour\nKim,red\nSam,blue\n", "No column of numbers"),
@@ -164,6 +165,7 @@ def test_headerless_files_keep_their_first_row(top, columns, rows):
         ("land,2019,2020\na,1,5\nb,7,2\n", ["2019", "2020"], ["a", "b"]),
         ("id_1,.1,.2\nid_2,.3,.1\n", ["column_2", "column_3"], ["id_1", "id_2"]),
         (".1,.2,case\n.3,.1,case\n", ["column_1", "column_2"], ["1", "2"]),
+        ("name,v\nPlot 1,15\nPlot 2,27\n", ["v"], ["Plot 1", "Plot 2"]),
         ("mass\n1.5\n2.5\n", ["mass"], ["1", "2"]),
     ],
 )
