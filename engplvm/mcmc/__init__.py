@@ -1,0 +1,1 @@
+"""Fully Bayesian Gaussian-process classification by MCMC."""

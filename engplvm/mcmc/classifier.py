@@ -1,0 +1,65 @@
+"""The GP classifier on an ensemble member's latents: one short chain a class, in this process."""
+
+from typing import Self
+
+import numpy as np
+
+from engplvm.arrays import Array
+from engplvm.data import TrainingData
+from engplvm.mcmc.chain_tasks import run_segment
+from engplvm.mcmc.draws import gather_draws, model_record
+from engplvm.mcmc.model import McmcModel
+from engplvm.mcmc.problem import pose
+from engplvm.records import Record
+from engplvm.tasks import seed_for
+
+_WARMUP = 30
+_DRAWS = 60
+_STRIDE = 2
+
+
+class McmcClassifier:
+    """Beyond `max_rows` it learns from a stratified sample, since its cost is cubic."""
+
+    def __init__(self, seed: int = 0, max_rows: int = 300) -> None:
+        self.seed, self.max_rows = seed, max_rows
+
+    def fit(self, latents: Array, labels: Array, class_count: int | None = None) -> Self:
+        """For latents [N, Q] and class indices [N], with -1 where the label is empty."""
+        rows = self._sample(labels)
+        columns = [str(axis) for axis in range(latents.shape[1])]
+        classes = [str(index) for index in range(class_count or labels.max() + 1)]
+        data = TrainingData(latents[rows], columns, labels[rows], classes)
+        problem = pose(data)
+        settings: Record = {"likelihood": "logistic", "scheme": None, "state": None}
+        settings |= {"warmup": _WARMUP, "stride": _STRIDE, "until": _WARMUP + _DRAWS}
+        chain = [
+            [run_segment(data, positive=one, seed=seed_for(self.seed, one), **settings)]
+            for one in problem.positives
+        ]
+        draws = gather_draws([chain], _WARMUP, _DRAWS)
+        return self._open(model_record(data, problem, "logistic", draws))
+
+    def predict_proba(self, latents: Array) -> Array:
+        """[P, C]; column c is class c."""
+        probabilities = self._model.predict(latents).probabilities
+        assert probabilities is not None
+        return probabilities
+
+    def to_record(self) -> Record:
+        return self._record
+
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        return cls()._open(record)
+
+    def _open(self, record: Record) -> Self:
+        self._record, self._model = record, McmcModel(record)
+        return self
+
+    def _sample(self, labels: Array) -> Array:
+        rng = np.random.default_rng(self.seed)
+        share = min(1, self.max_rows / np.sum(labels >= 0))
+        groups = [np.flatnonzero(labels == label) for label in np.unique(labels[labels >= 0])]
+        chosen = [rng.choice(rows, max(1, int(share * len(rows))), False) for rows in groups]
+        return np.sort(np.concatenate(chosen))

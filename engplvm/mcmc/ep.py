@@ -1,0 +1,94 @@
+"""Expectation propagation, and its fit at the most probable (MAP) parameters."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from engplvm.arrays import Array
+from engplvm.mcmc.hyperprior import hyperprior_slope, log_hyperprior
+from engplvm.mcmc.process import Prior, Process
+from engplvm.mcmc.regression import Regression
+
+_DAMPING = 0.6
+_TOLERANCE = 1e-4
+_MAX_SWEEPS = 100
+
+
+def first_sites(process: Process) -> Array:
+    """Sites [2, labels]: the shift and precision of each label's Gaussian stand-in."""
+    zeros = np.zeros(len(process.signs))
+    return np.array([process.signs * process.link.slope(zeros), process.link.curvature(zeros)])
+
+
+def condition(process: Process, prior: Prior, sites: Array) -> Regression:
+    return Regression.from_sites(prior, process.total(sites[0]), process.total(sites[1]))
+
+
+def sweep(
+    process: Process, regression: Regression, sites: Array, scale: float = 1.0
+) -> tuple[Array, float]:
+    """Update all sites at once, for latents = scale x the regression's. Also EP's log evidence."""
+    # A label's cavity keeps the other labels of a repeated row.
+    mean, variance = regression.left_out
+    totals = np.array([process.total(sites[0]), process.total(sites[1])])
+    others = (np.array([mean / variance, 1 / variance]) + totals)[:, process.owners] - sites
+    variance = 1 / others[1]
+    mean = others[0] * variance
+
+    signed = scale * process.signs
+    log_average, slope, curvature = process.link.tilt(signed * mean, scale**2 * variance)
+    slope, curvature = signed * slope, np.maximum(scale**2 * curvature, 0)
+    updated = np.array([slope + mean * curvature, curvature]) / (1 - variance * curvature)
+
+    log_site_average = _log_normaliser(others + sites) - _log_normaliser(others)
+    log_evidence = regression.log_evidence() - regression.log_fit(np.zeros(len(totals[0])))
+    return updated, log_evidence + np.sum(log_average - log_site_average)
+
+
+def _log_normaliser(natural: Array) -> Array:
+    return 0.5 * (natural[0] ** 2 / natural[1] - np.log(natural[1]))
+
+
+@dataclass
+class EpFit:
+    process: Process
+    regression: Regression
+    sites: Array
+    log_evidence: float
+
+    def predict(self, inputs: Array) -> Array:
+        """The probability [P] of the positive class at new rows [P, D]."""
+        return self.process.link.average(*self.regression.predict(inputs))
+
+
+def fit_ep(process: Process, parameters: Array, sites: Array) -> EpFit:
+    prior = process.prior(parameters)
+    for _ in range(_MAX_SWEEPS):
+        regression = condition(process, prior, sites)
+        updated, log_evidence = sweep(process, regression, sites)
+        change = updated - sites
+        if np.abs(change).max() < _TOLERANCE:
+            break
+        sites = sites + _DAMPING * change
+    return EpFit(process, regression, sites, log_evidence)
+
+
+def fit_ep_at_map(process: Process) -> EpFit:
+    """Maximises EP's evidence times the prior of the log parameters."""
+    sites = first_sites(process)
+
+    def loss(parameters: Array) -> tuple[float, Array]:
+        nonlocal sites
+        fit = fit_ep(process, parameters, sites)
+        sites, regression = fit.sites, fit.regression
+        gradient = regression.evidence_gradient()
+        return (
+            -fit.log_evidence - log_hyperprior(parameters),
+            -gradient - hyperprior_slope(parameters),
+        )
+
+    start = process.typical_parameters()
+    bounds = [(-8, 12)] * len(start)
+    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6)
+    return fit_ep(process, best.x, sites)

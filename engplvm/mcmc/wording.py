@@ -1,0 +1,36 @@
+"""The names and sentences in a result."""
+
+import numpy as np
+
+from engplvm.data import TrainingData
+from engplvm.mcmc.problem import Problem
+from engplvm.records import Record
+
+
+def warning(code: str, message: str) -> Record:
+    return {"code": code, "message": message}
+
+
+def parameter_names(problem: Problem, classes: list[str]) -> list[str]:
+    """Class by class, in the order of each one's parameters."""
+    if len(problem.positives) == 1:
+        return ["log_variance", *(f"log_lengthscale[{column}]" for column in problem.columns)]
+    names = []
+    for name in (classes[positive] for positive in problem.positives):
+        names.append(f"log_variance[{name}]")
+        names += [f"log_lengthscale[{name}, {column}]" for column in problem.columns]
+    return names
+
+
+def table_warnings(data: TrainingData, problem: Problem) -> list[Record]:
+    warnings = []
+    if unused := len(data.values) - len(problem.rows):
+        message = f"Rows with no label or no values were left out: {unused:,}."
+        warnings.append(warning("rows_left_out", message))
+    if constant := [f'"{name}"' for name in data.columns if name not in problem.columns]:
+        shown = ", ".join(constant[:10]) + (" and others" if len(constant) > 10 else "")
+        warnings.append(warning("constant_columns", f"Constant columns were left out: {shown}."))
+    if gaps := np.isnan(data.values[np.ix_(problem.rows, problem.scaling.varying)]).sum():
+        message = f"For training, missing values were set to their column's mean: {gaps:,}."
+        warnings.append(warning("missing_values", message))
+    return warnings
