@@ -1,7 +1,21 @@
 """The fields of an ensemble job that concern its classifier."""
 
+from typing import Literal
+
+from pydantic import Field
+
 from engplvm.specs.common import CommonSpec
+
+ClassifierName = Literal["svm", "kernel_ridge", "logistic", "gaussian", "neighbours", "forest"]
+FusionName = Literal["stacking", "vote", "evidence"]
 
 
 class ClassificationSpec(CommonSpec):
-    pass
+    classifier: ClassifierName | None = Field(
+        None, description="What classifies a member's latents. Omitted: several, or an SVM."
+    )
+    fusion: FusionName = Field(
+        "stacking",
+        description="Stack wide members by cross-validation, or fuse the members of the dimension "
+        "search by majority vote or by their evidence weights.",
+    )

@@ -1,0 +1,1 @@
+"""Classes from latents: classifiers, their fusion over members, and honest scores."""

@@ -1,0 +1,110 @@
+"""The wide members that answer for rows. They train while the search for the dimension runs.
+
+The dim that describes a table best is often too small for its labels and its gaps.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from engplvm.arrays import Array
+from engplvm.classification.plan import Ballot, Classification
+from engplvm.data import TrainingData
+from engplvm.ensemble.prepare import Prepared
+from engplvm.ensemble.subsample import WIDE, Subsample
+from engplvm.records import Record
+from engplvm.search import Plan, Status, require
+from engplvm.specs.ensemble import EnsembleSpec
+from engplvm.tasks import Failure, Task, make_task, seed_for
+
+# Name, dim, start, and whether each column has its own variances. The first two also vote.
+_CURVED = (
+    ("rbf_10", 10, "pca", False),
+    ("rbf_5", 5, "isomap_wide", True),
+    ("rbf_16", 16, "random", True),
+)
+_VOTING = 2
+_CURVED_ROWS, _LINEAR_ROWS = 1000, 5000
+_ITERATIONS = 120
+_MOST_COLUMNS_WITH_GAPS = 300  # a curved member pays M³ an iteration for each
+_HOLD_OUT_EVERY = 5
+
+
+@dataclass
+class Predictors:
+    units: Record
+    members: dict[str, Record] = field(default_factory=dict)
+    understudies: dict[str, Record] = field(default_factory=dict)
+    classification: Classification | None = None
+    ballots: list[Ballot] = field(default_factory=list)
+
+
+def held_out(rows: int) -> Array:
+    """Which of the first prepared rows no understudy sees."""
+    return np.arange(0, min(rows, _CURVED_ROWS), _HOLD_OUT_EVERY)
+
+
+def prediction_task(name: str, label: str, **arguments: Any) -> Task:
+    return make_task(f"engplvm.prediction.tasks:{name}", label, **arguments)
+
+
+def train_predictors(
+    spec: EnsembleSpec, data: TrainingData, status: Status, prepared: Prepared
+) -> Plan[Predictors]:
+    status.expected_tasks["predictors"] = 7 if data.labels is None else 18
+    rows, scaling = prepared.rows, vars(prepared.scaling)
+    linear = yield from require(
+        prediction_task(
+            "train_linear",
+            "train the linear member",
+            essential=True,
+            subsample=Subsample(scaling, rows[:_LINEAR_ROWS]),
+            held=held_out(len(rows)),
+            rows=rows,
+        )
+    )
+    predictors = Predictors(linear["units"])
+    predictors.members["linear"] = linear["member"]
+    predictors.understudies["linear"] = linear["understudy"]
+    steps: list[Plan[Any]] = []
+    if data.labels is not None:
+        predictors.classification = yield from Classification.begin(spec, predictors.units)
+        steps.append(predictors.classification.score_baseline())
+    stack = predictors.classification if spec.fusion == "stacking" else None
+    if stack:
+        steps.append(stack.train_linear_voters("linear", linear["member"]))
+
+    columns = int(prepared.scaling.varying.sum())
+
+    def curved(place: int, name: str, dim: int, start: str, per_column: bool) -> Plan[Any]:
+        [trained] = yield [
+            prediction_task(
+                "train_curved",
+                f"train the {name} member",
+                subsample=Subsample(scaling, rows[:_CURVED_ROWS]),
+                held=held_out(len(rows)),
+                # With a dim for each column, a member would copy the table and learn nothing.
+                dim=max(1, min(dim, 2 * columns // 3, len(rows) // 3)),
+                start=start,
+                per_column=per_column and columns <= WIDE,
+                iterations=spec.iterations_for(_ITERATIONS),
+                seed=seed_for(spec.seed, name),
+            )
+        ]
+        if isinstance(trained, Failure):
+            return None
+        if stack and place < _VOTING:
+            trained["ballot"] = yield from stack.train_curved_voter(name, trained["member"])
+        return trained | {"name": name}
+
+    with_gaps = np.isnan(data.values[rows[:_CURVED_ROWS]]).any(axis=0).sum()
+    wanted = _CURVED if with_gaps <= _MOST_COLUMNS_WITH_GAPS else ()
+    results = yield [*(curved(place, *kind) for place, kind in enumerate(wanted)), *steps]
+    ballots = results[-1] if stack else []
+    for trained in filter(None, results[: len(wanted)]):
+        predictors.members[trained["name"]] = trained["member"]
+        predictors.understudies[trained["name"]] = trained["understudy"]
+        ballots.append(trained.get("ballot"))
+    predictors.ballots = list(filter(None, ballots))
+    return predictors

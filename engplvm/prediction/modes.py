@@ -1,0 +1,97 @@
+"""The mode of p(x* | y*) under a sparse GPLVM, for many rows at once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from engplvm.arrays import Array
+from engplvm.gplvm.mapping import Mapping
+from engplvm.prediction.projection import surprises
+
+_MOST_STEPS = 15
+_SMALL_GAIN = 0.02  # nats
+_DIFFERENCE = 1e-4
+LOG_2PI = np.log(2 * np.pi)
+
+
+class Local(NamedTuple):
+    """The mapping, linearised at one latent point a row."""
+
+    point: Array  # [N, Q]
+    log_joint: Array  # [N]
+    gradient: Array  # [N, Q]
+    information: Array  # [N, Q, Q]
+    residuals: Array  # [N, D]
+    variance: Array  # [N, D]
+    slopes: Array  # [N, Q, D], of the mean, 0 in the gaps
+
+
+def log_prior(points: Array) -> Array:
+    """Up to a constant."""
+    return -0.5 * np.einsum("...q,...q->...", points, points)
+
+
+def log_likelihood(residuals: Array, variance: Array, present: Array) -> Array:
+    return -0.5 * np.sum(present * (LOG_2PI + np.log(variance) + residuals**2 / variance), axis=-1)
+
+
+def predict_each(mapping: Mapping, points: Array) -> tuple[Array, Array]:
+    """At points [N, P, Q]."""
+    mean, variance = mapping.predict(points.reshape(-1, points.shape[2]))
+    shape = (*points.shape[:2], mean.shape[1])
+    return mean.reshape(shape), variance.reshape(shape)
+
+
+def differences(mapping: Mapping, points: Array) -> tuple[Array, Array, Array, Array]:
+    """Mean and variance [N, D], and their slopes [N, Q, D]. Differences suit any kernel."""
+    dim = points.shape[1]
+    mean, variance = predict_each(mapping, points[:, None] + _DIFFERENCE * np.eye(dim + 1, dim, -1))
+    slopes = [(moment[:, 1:] - moment[:, :1]) / _DIFFERENCE for moment in (mean, variance)]
+    return mean[:, 0], variance[:, 0], slopes[0], slopes[1]
+
+
+def _linearise(mapping: Mapping, point: Array, filled: Array, present: Array) -> Local:
+    mean, variance, slopes, variance_slopes = differences(mapping, point)
+    residuals, precision = present * (filled - mean), present / variance
+    # Fisher scoring treats a column's mean and its variance as two whitened outputs.
+    root = np.sqrt(precision)
+    jacobian = np.dstack([slopes * root[:, None], variance_slopes * precision[:, None] / 2**0.5])
+    misfit = np.hstack([residuals * root, (residuals**2 * precision - 1) / 2**0.5])
+    return Local(
+        point,
+        log_likelihood(residuals, variance, present) + log_prior(point),
+        np.einsum("nqd,nd->nq", jacobian, misfit) - point,
+        jacobian @ jacobian.swapaxes(1, 2) + np.eye(point.shape[1]),
+        residuals,
+        variance,
+        slopes * present[:, None],
+    )
+
+
+def climb(mapping: Mapping, start: Array, filled: Array, present: Array) -> Local:
+    """Fisher scoring, in which each row has its own step size and stops on its own."""
+    state = _linearise(mapping, start, filled, present)
+    rows, size = np.arange(len(start)), np.ones(len(start))
+    for _ in range(_MOST_STEPS):
+        step = np.linalg.solve(state.information[rows], state.gradient[rows, :, None])[..., 0]
+        step *= size[rows, None] / np.maximum(np.linalg.norm(step, axis=1, keepdims=True) / 2, 1)
+        promising = np.sum(step * state.gradient[rows], axis=1) > 2 * _SMALL_GAIN
+        rows, step = rows[promising], step[promising]
+        if not len(rows):
+            break
+        trial = _linearise(mapping, state.point[rows] + step, filled[rows], present[rows])
+        better = trial.log_joint > state.log_joint[rows]
+        for kept, tried in zip(state, trial, strict=True):
+            kept[rows[better]] = tried[better]
+        size[rows] = np.where(better, np.minimum(1.5 * size[rows], 1), size[rows] / 3)
+    return state
+
+
+def surprise_at(mode: Local) -> Array:
+    """In the linear model that touches the mapping at the mode."""
+    slopes, weighted = mode.slopes, mode.slopes / mode.variance[:, None]
+    gain = np.linalg.inv(weighted @ slopes.swapaxes(1, 2) + np.eye(slopes.shape[1])) @ slopes
+    targets = mode.residuals + np.einsum("nq,nqd->nd", mode.point, slopes)
+    fitted = np.einsum("nqd,nd->nq", gain, targets / mode.variance)
+    residuals = targets - np.einsum("nq,nqd->nd", fitted, slopes)
+    return surprises(residuals, mode.variance, np.sum(gain * slopes, axis=1))

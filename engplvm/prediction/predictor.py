@@ -1,0 +1,103 @@
+"""Every answer for a row, from the members, their mixture and their classifiers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engplvm.arrays import Array
+from engplvm.classification.committee import Committee
+from engplvm.data import RowAnswers
+from engplvm.prediction.density import Blend, Mixture, project_all
+from engplvm.prediction.linear import LinearMember
+from engplvm.prediction.members import BEST, LINEAR, AnyMember, open_member
+from engplvm.prediction.outliers import ODD, Oddity, Ordinary
+from engplvm.prediction.projection import Projection, in_blocks
+from engplvm.prediction.units import Units
+from engplvm.records import Record
+
+_MOST_NAMED = 5
+_BROKEN_CONSTANT_SCORE = 10.0
+
+
+@dataclass(frozen=True)
+class Predictor:
+    columns: list[str]
+    units: Units
+    members: dict[str, AnyMember]
+    mixture: Mixture
+    ordinary: Ordinary
+    committee: Committee | None
+
+    @classmethod
+    def from_record(cls, record: Record) -> "Predictor":
+        return cls(
+            record["columns"],
+            Units.from_record(record["units"]),
+            {name: open_member(member) for name, member in record["members"].items()},
+            Mixture(**record["mixture"]),
+            Ordinary(**record["ordinary"]),
+            record["committee"] and Committee.from_record(record["committee"]),
+        )
+
+    def predict(self, values: Array) -> RowAnswers:
+        """For rows [N, D] in the user's units."""
+        return in_blocks(self._predict, values, max(values.shape[1], 500))
+
+    def _predict(self, values: Array) -> RowAnswers:
+        scaled = self.units.to_model(values)
+        projections = project_all(self.members, scaled)
+        blend, oddity = judge(self.members, self.mixture, self.units, scaled, projections)
+        scores, named = self.ordinary.score(oddity), self._odd_columns(scaled, oddity)
+        for row, column in zip(*np.nonzero(self.units.broken_constants(values)), strict=True):
+            scores[row] = max(scores[row], _BROKEN_CONSTANT_SCORE)
+            named[row].append(self.columns[column])
+
+        blank, gaps = np.isnan(scaled).all(axis=1), np.isnan(values)
+        latents, probabilities = projections[BEST].latents, None
+        if self.committee:
+            seen = {name: projection.latents for name, projection in projections.items()}
+            probabilities = self.committee.probabilities(seen)
+            probabilities[blank] = self.committee.class_shares
+        fills, sd = self.units.to_user(blend.expected, blend.variance)
+        return RowAnswers(
+            probabilities=probabilities,
+            latent=np.where(blank[:, None], 0.0, latents.mean),
+            latent_sd=np.where(blank[:, None], 1.0, np.sqrt(latents.variance)),
+            log_density=np.where(blank, 0.0, blend.log_density + self.units.log_jacobian(scaled)),
+            values=np.where(gaps, fills, values),
+            values_sd=np.where(gaps, sd, 0.0),
+            outlier_score=scores,
+            outlier_columns=named,
+            empty=gaps.all(axis=1),
+        )
+
+    def _odd_columns(self, scaled: Array, oddity: Oddity) -> list[list[str]]:
+        """Take away an odd row's oddest value, and again, until what is left is ordinary."""
+        names = [self.columns[column] for column in np.flatnonzero(self.units.scaling.varying)]
+        members = {name: self.members[name] for name in self.mixture.names}
+        named: list[list[str]] = [[] for _ in scaled]
+        rows, left = np.arange(len(scaled)), scaled
+        for turn in range(_MOST_NAMED):
+            if turn:
+                projections = project_all(members, left)
+                _, oddity = judge(members, self.mixture, self.units, left, projections)
+            odd = self.ordinary.score(oddity) > ODD
+            if not odd.any():
+                break
+            rows, left, worst = rows[odd], left[odd], oddity.surprise[odd].argmax(axis=1)
+            left[np.arange(len(rows)), worst] = np.nan
+            for row, column in zip(rows, worst, strict=True):
+                named[row].append(names[column])
+        return named
+
+
+def judge(
+    members: dict[str, AnyMember],
+    mixture: Mixture,
+    units: Units,
+    scaled: Array,
+    projections: dict[str, Projection],
+) -> tuple[Blend, Oddity]:
+    blend, linear = mixture.blend(projections), members[LINEAR]
+    assert isinstance(linear, LinearMember)
+    return blend, Oddity.of(scaled, units.spread, blend, linear, projections[LINEAR])
