@@ -8,7 +8,7 @@ from fastapi import FastAPI, Security
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 
-from engplvm_api import problems
+from engplvm_api import problems, web
 from engplvm_api.middleware import Guard, Measure
 from engplvm_api.routes import datasets, jobs, operations, results
 from engplvm_services.service import Service
@@ -40,10 +40,5 @@ def create_app(service: Service, token: str) -> FastAPI:
     for router in (datasets.router, jobs.router, results.router, operations.router):
         app.include_router(router, dependencies=[documented_token], responses=problems.RESPONSES)
     app.include_router(operations.public_router)
-    try:
-        from engplvm_api import web
-
-        web.mount(app)
-    except (ImportError, AttributeError):
-        pass
+    web.mount(app)
     return app

@@ -5,7 +5,9 @@ import logging
 import os
 import secrets
 import socket
+import sys
 from pathlib import Path
+from urllib.parse import quote
 
 import uvicorn
 
@@ -42,6 +44,8 @@ def serve(
     listener = _listen(host, port)
     url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
     logger.info("Serving", extra={"url": url, "data_dir": str(data_dir), "token_in": token_source})
+    if sys.stderr.isatty():  # a terminal is not a log
+        print(f"Open {url}/#token={quote(token)}", file=sys.stderr)
     config = uvicorn.Config(
         create_app(service, token),
         log_config=None,

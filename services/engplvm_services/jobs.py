@@ -6,14 +6,14 @@ import json
 import logging
 import threading
 import time
-from contextlib import suppress
 
 from engplvm.errors import InputError
 from engplvm.records import Record
-from engplvm.specs import Spec
+from engplvm.specs import Spec, parse_spec
+from engplvm.specs.ensemble import EnsembleSpec
 from engplvm_services.aggregator import Aggregator
 from engplvm_services.datasets import Datasets
-from engplvm_services.errors import Conflict, NotFound, QueueFull
+from engplvm_services.errors import Conflict, QueueFull
 from engplvm_services.extending import data_changed, extended_spec
 from engplvm_services.settings import Settings
 from engplvm_services.store.database import ACTIVE_STATES, Store
@@ -36,8 +36,9 @@ class Jobs:
         request = {"idempotency_key": idempotency_key, "request_digest": digest(fields.encode())}
         if earlier := self._earlier_job_or_room(request):
             return self.status(earlier)
-        parent = self._parent(spec)
-        if parent:
+        parent = None
+        if spec.kind == "ensemble" and spec.extends is not None:
+            parent = self._parent(spec.extends)
             spec = await asyncio.to_thread(self._extended, spec, parent)
         dataset = await asyncio.to_thread(self._dataset, spec)
         prepared = await self._datasets.lane(dataset).call(
@@ -50,22 +51,11 @@ class Jobs:
     def status(self, job_id: str) -> Record:
         live = self._aggregator.live_fields(job_id)
         job = self._store.job(job_id)
-        if job["state"] in ACTIVE_STATES:
-            job |= live
-        ends_at = job.get("ends_at")
-        return job | {
-            "kind": job["spec"]["kind"],
-            "progress": {"done": job["done"], "total": job["total"]},
-            "seconds_left": ends_at and round(max(0, ends_at - time.time()), 1),
-        }
+        return _status(job, live)
 
     def page(self, offset: int, limit: int, state: str | None) -> tuple[list[Record], int]:
         rows, total = self._store.jobs(offset, limit, state)
-        statuses = []
-        for row in rows:
-            with suppress(NotFound):  # deleted meanwhile
-                statuses.append(self.status(row["id"]))
-        return statuses, total
+        return [_status(row, self._aggregator.live_fields(row["id"])) for row in rows], total
 
     def finished_files(self, job_id: str, kind: str | None = None) -> JobFiles:
         """The files of a job that has succeeded, and is of this kind if one is given."""
@@ -104,23 +94,18 @@ class Jobs:
             )
         return None
 
-    def _parent(self, spec: Spec) -> Record | None:
-        if spec.kind != "ensemble" or spec.extends is None:
-            return None
-        try:
-            parent = self.status(spec.extends)
-        except NotFound as error:
-            raise NotFound(f"extends: {error}") from None
+    def _parent(self, job_id: str) -> Record:
+        parent = self.status(job_id)
         if parent["state"] in ACTIVE_STATES:
             raise Conflict(f"The job to extend is still {parent['state']}. Wait for it to end.")
         return parent
 
-    def _extended(self, spec: Spec, parent: Record) -> Spec:
+    def _extended(self, spec: EnsembleSpec, parent: Record) -> Spec:
         cells = []
         if parent["state"] == "succeeded":
             result = self._store.job_files(parent["id"]).result.read_bytes()
             cells = json.loads(result).get("cells", [])
-        return extended_spec(spec, parent["spec"], [cell["dim"] for cell in cells])
+        return extended_spec(spec, parse_spec(parent["spec"]), [cell["dim"] for cell in cells])
 
     def _dataset(self, spec: Spec) -> Record:
         if spec.dataset_id is None:
@@ -138,6 +123,17 @@ class Jobs:
         self._aggregator.submit(job_id)
         logger.info("Job accepted", extra={"job": job_id, "kind": spec.kind})
         return job_id
+
+
+def _status(job: Record, live: Record) -> Record:
+    if job["state"] in ACTIVE_STATES:
+        job |= live
+    ends_at = job.get("ends_at")
+    return job | {
+        "kind": job["spec"]["kind"],
+        "progress": {"done": job["done"], "total": job["total"]},
+        "seconds_left": ends_at and round(max(0, ends_at - time.time()), 1),
+    }
 
 
 def digest(content: bytes) -> str:

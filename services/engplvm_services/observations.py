@@ -6,6 +6,7 @@ import threading
 
 import numpy as np
 
+from engplvm.ensemble.sequential import running_posterior
 from engplvm.records import Record
 from engplvm.tables import ReadOptions
 from engplvm_services.jobs import Jobs, check_same_request, digest
@@ -24,9 +25,8 @@ class Observations:
     ) -> Record:
         """The posterior just after these rows, which a repeated key counts only once."""
         files = self._jobs.finished_files(job_id, "ensemble")
-        rows, log_likelihoods = await self._predictor.bulk.call(
-            "answers:log_likelihoods", files, content, options
-        )
+        lane = self._predictor.lane_for_rows(content, self._store.job(job_id))
+        rows, log_likelihoods = await lane.call("answers:log_likelihoods", files, content, options)
 
         def record() -> Record:
             request = {
@@ -67,8 +67,6 @@ class Observations:
 
 
 def _posterior(files: JobFiles, batch: Record | None) -> Record:
-    from engplvm.ensemble.sequential import running_posterior
-
     result = json.loads(files.result.read_bytes())
     totals = np.array(batch["log_likelihoods"]) if batch else np.zeros(len(result["cells"]))
     return {"rows": batch["rows"] if batch else 0, **running_posterior(result, totals)}

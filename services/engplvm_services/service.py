@@ -33,7 +33,9 @@ class Service:
 
     def start(self) -> None:
         self._cluster.start(self._aggregator.post)
-        self.predictor.quick.start_one()
+        if self.settings.warm_start:
+            self.predictor.quick.warm_up()
+            self.predictor.bulk.warm_up()
         self._aggregator.thread.start()
 
     def stop(self) -> None:

@@ -21,6 +21,8 @@ PATIENCE = 240  # seconds; only a failing test waits this long
 BIN = Path(sys.executable).parent
 
 QUICK_ENSEMBLE = {"dims": [1, 2], "kernels": ["rbf"], "starts": 1, "iterations": 30}
+# Enough tasks to be disturbed in mid-job.
+LONGER_ENSEMBLE = {**QUICK_ENSEMBLE, "label": "side", "starts": 12, "iterations": 100}
 QUICK_MCMC = {"kind": "gp_mcmc", "label": "side", "chains": 2, "warmup": 20, "draws": 20}
 
 
@@ -50,6 +52,16 @@ def is_alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
+
+
+def addresses_in_use(processes):
+    """Every IP address that these processes listen on or talk to."""
+    found = set()
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            for connection in process.net_connections("inet"):
+                found |= {end.ip for end in (connection.laddr, connection.raddr) if end}
+    return {address.removeprefix("::ffff:") for address in found}
 
 
 class Program:
@@ -170,6 +182,16 @@ class Service(Program):
         job = self.ended(job_id)
         assert job["state"] == "succeeded", job
         return self.get(f"/v1/jobs/{job_id}/result")
+
+    def under_way(self, job_id, tasks=2):
+        """Wait until the job has done this many tasks, and return its status."""
+
+        def status():
+            job = self.job(job_id)
+            assert not job["finished_at"], job
+            return job["progress"]["done"] >= tasks and job
+
+        return wait_until(status, f"{tasks} tasks")
 
     def actors(self, **matching):
         actors = self.get("/v1/cluster")["actors"]

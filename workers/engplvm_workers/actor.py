@@ -1,6 +1,7 @@
 """The long-lived worker that runs tasks."""
 
 import os
+from contextlib import suppress
 
 import ray
 
@@ -17,7 +18,8 @@ class Worker:
     def prepare(self, warm: bool) -> tuple[str, int]:
         """Returns its node's id and its process id."""
         if warm:
-            tasks.warm_up()
+            with suppress(Exception):  # on a broken install, the tasks will name the cause
+                tasks.warm_up()
         return ray.get_runtime_context().get_node_id(), os.getpid()
 
     def run(

@@ -1,6 +1,7 @@
 """One node of a Ray cluster: `python -m engplvm_workers.node head|worker`.
 
-It ends when its Ray does, so run it under something that restarts it.
+It ends when its Ray does, so run it under something that restarts it. `check` is a health check:
+it succeeds if the head can be reached.
 """
 
 import argparse
@@ -8,10 +9,16 @@ import logging
 import os
 import shutil
 import signal
+import socket
 import sys
 
 from engplvm.errors import InputError
-from engplvm_workers.environment import check_cluster_settings, make_ray_home, ray_environment
+from engplvm_workers.environment import (
+    check_cluster_settings,
+    make_ray_home,
+    ray_environment,
+    split_address,
+)
 from engplvm_workers.logs import configure_logging
 
 logger = logging.getLogger("engplvm_workers.node")
@@ -19,6 +26,13 @@ logger = logging.getLogger("engplvm_workers.node")
 
 def main() -> None:
     options = _parse_options()
+    if options.role == "check":
+        socket.create_connection(split_address(options.address), timeout=5).close()
+    else:
+        _run(options)
+
+
+def _run(options: argparse.Namespace) -> None:
     configure_logging()
     home = make_ray_home()
     os.environ.update(ray_environment(dict(os.environ), home, options.address))
@@ -41,7 +55,7 @@ def main() -> None:
 
 def _parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m engplvm_workers.node", description=__doc__)
-    parser.add_argument("role", choices=["head", "worker"])
+    parser.add_argument("role", choices=["head", "worker", "check"])
     parser.add_argument(
         "--address",
         default=os.environ.get("ENGPLVM_RAY_ADDRESS", "127.0.0.1:6379"),

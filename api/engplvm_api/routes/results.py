@@ -21,6 +21,7 @@ from engplvm_api.dependencies import (
     SentTable,
     WantsCsv,
 )
+from engplvm_api.web.report import render_report
 from engplvm_services.store.files import JobFiles
 
 router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"])
@@ -41,6 +42,10 @@ class RowPaging(BaseModel):
 
     def rows(self) -> slice:
         return slice(self.offset, self.limit and self.offset + self.limit)
+
+
+class PredictionOptions(RowPaging, ReadOptions):
+    pass
 
 
 class CellChoice(BaseModel):
@@ -72,7 +77,6 @@ def _download(media_type: str) -> dict[str, Any]:
 AnyJob = Annotated[JobFiles, _succeeded(None)]
 Ensemble = Annotated[JobFiles, _succeeded("ensemble")]
 Mcmc = Annotated[JobFiles, _succeeded("gp_mcmc")]
-Reading = Annotated[ReadOptions, Query()]
 RowPage = Annotated[RowPaging, Query()]
 
 
@@ -105,12 +109,14 @@ async def predict_rows(
     job_id: str,
     job: AnyJob,
     table: SentTable,
-    options: Reading,
+    options: Annotated[PredictionOptions, Query()],
     csv: WantsCsv,
 ) -> Response:
     """Classify and embed new rows, fill their gaps and flag oddities. Columns match by name."""
-    lane = service.predictor.lane_for_rows(table.content, service.store.job(job_id)["column_count"])
-    return _rows(await lane.call("answers:predictions", job, table.content, options, csv), csv)
+    reading = ReadOptions(**options.model_dump(exclude={"offset", "limit"}))
+    lane = service.predictor.lane_for_rows(table.content, service.store.job(job_id))
+    body = await lane.call("answers:predictions", job, table.content, reading, options.rows(), csv)
+    return _rows(body, csv)
 
 
 @router.post("/decodings", **_ROWS)
@@ -118,8 +124,8 @@ async def decode_latents(
     service: CurrentService, job: Ensemble, points: LatentPoints, csv: WantsCsv
 ) -> Response:
     """The columns' means and sds at latent points."""
-    body = await service.predictor.bulk.call("answers:decodings", job, points.latents, csv)
-    return _rows(body, csv)
+    lane = service.predictor.lane(small=len(points.latents) == 1)
+    return _rows(await lane.call("answers:decodings", job, points.latents, csv), csv)
 
 
 @router.get("/samples", response_model=schemas.Samples)
@@ -156,12 +162,11 @@ async def get_views(service: CurrentService, job: AnyJob) -> Response:
 
 
 @router.get("/report", response_class=HTMLResponse)
-async def get_report(service: CurrentService, job: AnyJob) -> str:
+async def get_report(service: CurrentService, job_id: str, job: AnyJob) -> str:
     """The same views as one self-contained page."""
-    from engplvm_api.web.report import render_report
-
     [views] = await service.predictor.bulk.call("answers:views", job)
-    return await asyncio.to_thread(lambda: render_report(json.loads(views)))
+    title = service.store.job(job_id)["dataset_name"] or job_id
+    return await asyncio.to_thread(lambda: render_report(json.loads(views), title=title))
 
 
 @router.post("/observations", response_model=schemas.RunningPosterior, openapi_extra=TABLE_BODY)
@@ -169,7 +174,7 @@ async def add_observations(
     service: CurrentService,
     job_id: str,
     table: SentTable,
-    options: Reading,
+    options: Annotated[ReadOptions, Query()],
     idempotency_key: IdempotencyKey = None,
 ) -> Any:
     """Weigh the cells again with rows that have arrived since, without refitting."""

@@ -1,7 +1,7 @@
 """The predictor: processes that read tables and ask models, outside Ray and the HTTP process.
 
 One is resident and takes only small requests, so that a row's answer never waits behind an
-upload or a download. Those go to further processes of the same kind, started when first needed.
+upload or a download. Those go to further processes of the same kind.
 """
 
 import asyncio
@@ -11,6 +11,7 @@ import queue
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from engplvm.records import Record
 from engplvm_services.errors import Unavailable
 from engplvm_workers.processes import Child
 
@@ -28,8 +29,9 @@ class Lane:
         self._idle: queue.LifoQueue[Child] = queue.LifoQueue()  # the last used is the warmest
         self._children: set[Child] = set()
 
-    def start_one(self) -> None:
-        self._idle.put(self._spawn())
+    def warm_up(self) -> None:
+        """Start a process now, and have it import the models."""
+        self._threads.submit(self._call, "answers:warm_up", ())
 
     async def call(self, function: str, *arguments: Any) -> Any:
         """`function` is "module:name" within this package."""
@@ -85,9 +87,9 @@ class Predictor:
     def lane(self, *, small: bool) -> Lane:
         return self.quick if small else self.bulk
 
-    def lane_for_rows(self, content: bytes, columns: int) -> Lane:
+    def lane_for_rows(self, content: bytes, job: Record) -> Lane:
         """Small means a few rows, however wide they are."""
-        return self.lane(small=len(content) <= 2_000 + 100 * columns)
+        return self.lane(small=len(content) <= 2_000 + 100 * job["column_count"])
 
     def stop(self) -> None:
         self.quick.stop()

@@ -4,8 +4,8 @@ Bodies are returned as lists of blocks, so that a large one is never held twice.
 """
 
 import functools
+import importlib
 import io
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +19,7 @@ from engplvm.jobs import open_model
 from engplvm.records import Record
 from engplvm.tables import ReadOptions, new_rows, read_table
 from engplvm.tables.options import check_size
+from engplvm.views import views as make_views
 from engplvm_services.store.files import JobFiles
 
 _BLOCK_VALUES = 200_000
@@ -45,20 +46,28 @@ def _training_answers(files: JobFiles) -> RowAnswers:
     return _open(files).model.training_answers()
 
 
-def predictions(files: JobFiles, content: bytes, options: ReadOptions, csv: bool) -> Body:
+def warm_up() -> None:
+    for package in ("ensemble", "mcmc"):
+        importlib.import_module(f"engplvm.{package}.model")
+
+
+def predictions(
+    files: JobFiles, content: bytes, options: ReadOptions, page: slice, csv: bool
+) -> Body:
     job = _open(files)
     values, ids = new_rows(read_table(content, options), job.layout)
-    return _rows_body(job, ids, job.model.predict(values), slice(None), csv)
+    answers = job.model.predict(values[page]) if ids[page] else RowAnswers()
+    return _rows_body(job, ids[page], answers, len(ids), csv)
 
 
 def embedding(files: JobFiles, page: slice, csv: bool) -> Body:
     job = _open(files)
-    return _rows_body(job, job.ids, job.model.embedding(), page, csv)
+    return _rows_body(job, job.ids[page], _cut(job.model.embedding(), page), len(job.ids), csv)
 
 
 def training_rows(files: JobFiles, page: slice, csv: bool) -> Body:
     job = _open(files)
-    return _rows_body(job, job.ids, _training_answers(files), page, csv)
+    return _rows_body(job, job.ids[page], _cut(_training_answers(files), page), len(job.ids), csv)
 
 
 def decodings(files: JobFiles, latents: list[list[float]], csv: bool) -> Body:
@@ -67,7 +76,7 @@ def decodings(files: JobFiles, latents: list[list[float]], csv: bool) -> Body:
         raise InputError("The latent points do not all have the same number of axes.")
     check_size(len(latents), len(job.model.columns))
     ids = [str(point + 1) for point in range(len(latents))]
-    return _rows_body(job, ids, job.model.decode(np.array(latents)), slice(None), csv)
+    return _rows_body(job, ids, job.model.decode(np.array(latents)), len(ids), csv)
 
 
 def samples(files: JobFiles, kernel: str | None, dim: int | None) -> Body:
@@ -88,8 +97,6 @@ def draws(files: JobFiles) -> Body:
 
 @functools.lru_cache(maxsize=8)
 def views(files: JobFiles) -> Body:
-    from engplvm.views import views as make_views
-
     job = _open(files)
     labels = records.loads(files.data.read_bytes())["labels"]
     return [_json(make_views(job.model, job.result, job.ids, labels, job.model.classes))]
@@ -111,20 +118,18 @@ def log_likelihoods(
     return len(values), by_row.sum(axis=0).tolist()
 
 
-def _rows_body(job: _Job, ids: Sequence[str], answers: RowAnswers, page: slice, csv: bool) -> Body:
+def _rows_body(job: _Job, ids: list[str], answers: RowAnswers, total: int, csv: bool) -> Body:
     names = (job.model.columns, job.model.classes)
     if csv:
-        return [outputs.to_csv(ids[page], _cut(answers, page), *names)]
+        return [outputs.to_csv(ids, answers, *names)]
     width = 1 if answers.values is None else answers.values.shape[1]
-    body = [b'{"total":%d,"rows":[' % len(ids)]
-    for block in _blocks(range(len(ids))[page], _BLOCK_VALUES // (width + 10) + 1):
+    size = _BLOCK_VALUES // (width + 10) + 1
+    body = [b'{"total":%d,"rows":[' % total]
+    for start in range(0, len(ids), size):
+        block = slice(start, start + size)
         rows = _json(outputs.to_rows(ids[block], _cut(answers, block), *names))[1:-1]
-        body.append(b"," + rows if len(body) > 1 else rows)
+        body.append(b"," + rows if start else rows)
     return [*body, b"]}"]
-
-
-def _blocks(rows: range, size: int) -> Iterator[slice]:
-    return (slice(start, min(start + size, rows.stop)) for start in rows[::size])
 
 
 def _cut(answers: RowAnswers, rows: slice) -> RowAnswers:

@@ -12,7 +12,6 @@ from engplvm.tables import ReadOptions, Table, read_table, training_rows
 from engplvm_services.settings import MEGABYTE, Settings
 
 _CLIMBED_DIMS = 10  # what a job with no `dims` is taken to try
-_DEFAULT_STARTS = 4
 
 
 def read_dataset(content: bytes, options: ReadOptions) -> tuple[bytes, Record]:
@@ -29,7 +28,7 @@ def prepare_job(table_file: Path, spec: Spec, settings: Settings) -> Record:
     data, ids, layout = training_rows(Table.from_bytes(table_file.read_bytes()), spec)
     jobs.check_job(spec, data)
     _check_grid(spec, settings.max_grid_members)
-    megabytes = getattr(jobs, "estimate_memory", lambda *_: 0)(spec, data) / MEGABYTE
+    megabytes = jobs.estimate_memory(spec, data) / MEGABYTE
     if megabytes > settings.max_worker_memory_mb:
         raise InputError(
             f"This job would need about {megabytes:,.0f} MB a worker, and the limit is "
@@ -47,9 +46,8 @@ def prepare_job(table_file: Path, spec: Spec, settings: Settings) -> Record:
 def _check_grid(spec: Spec, limit: int) -> None:
     if spec.kind != "ensemble":
         return
-    starts = len(spec.starts) if isinstance(spec.starts, list) else spec.starts or _DEFAULT_STARTS
     dims = len(set(spec.dims)) if spec.dims else _CLIMBED_DIMS
-    members = dims * (spec.members or len(set(spec.kernels)) * starts)
+    members = dims * (spec.members or len(set(spec.kernels)) * len(spec.start_kinds()))
     if members > limit:
         raise InputError(
             f"The grid has {members:,} members, and the limit is {limit:,}. "

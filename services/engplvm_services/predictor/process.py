@@ -1,6 +1,5 @@
 """The loop of a predictor process."""
 
-import importlib
 import logging
 import pkgutil
 from contextlib import suppress
@@ -35,5 +34,4 @@ def _answer(function: str, arguments: tuple[Any, ...]) -> Any:
 
 
 if __name__ == "__main__":
-    importlib.import_module("engplvm_services.predictor.answers")  # before a request waits for it
     main()

@@ -1,0 +1,89 @@
+"""The entry points of docker-compose.yml, as a real cluster of local processes on loopback."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from engplvm_workers.environment import ray_environment
+from tests.service.harness import (
+    BIN,
+    LONGER_ENSEMBLE,
+    RayCluster,
+    Service,
+    addresses_in_use,
+    curve_csv,
+    wait_until,
+)
+
+ROOT = Path(__file__).parents[2]
+COMPOSED = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+ASK_AUTOSCALER = """
+import os
+from ray.autoscaler.v2.sdk import get_cluster_status
+demands = get_cluster_status(os.environ["ENGPLVM_RAY_ADDRESS"]).resource_demands
+print(sum(b.count for d in demands.cluster_constraint_demand for b in d.bundles_by_count))
+"""
+
+
+def cpus_asked_of_the_autoscaler(cluster, home):
+    address = cluster.environment["ENGPLVM_RAY_ADDRESS"]
+    environment = ray_environment(os.environ | cluster.environment, home, address)
+    return int(subprocess.check_output([sys.executable, "-c", ASK_AUTOSCALER], env=environment))
+
+
+def test_nodes_come_and_go_in_mid_job_and_the_result_is_the_same(tmp_path):
+    with RayCluster(tmp_path) as cluster:
+        head = cluster.add("head", COMPOSED["ray-head"]["command"])
+        check, *arguments = COMPOSED["ray-head"]["healthcheck"]["test"][1:]
+        subprocess.run([BIN / check, *arguments], env=head.environment, check=True)
+        environment = cluster.environment | {
+            "ENGPLVM_TOKEN": "from the environment",
+            "ENGPLVM_DATA_DIR": str(tmp_path / "data"),
+            "ENGPLVM_LISTEN_PORT": "0",
+        }
+        with Service(tmp_path, command=COMPOSED["api"]["command"], **environment) as service:
+            spec = {"dataset_id": service.upload(curve_csv()), **LONGER_ENSEMBLE}
+            undisturbed = service.submit(**spec)
+            service.logged("Ray is ready")
+            wait_until(lambda: cpus_asked_of_the_autoscaler(cluster, tmp_path) > 0)
+            assert service.job(undisturbed)["state"] == "queued"
+            first = cluster.add("worker", COMPOSED["ray-worker"]["command"])
+            expected = service.result(undisturbed)
+
+            [actor] = service.actors()
+            [process] = [process for process in first.family() if process.pid == actor["pid"]]
+            job = service.submit(**spec)
+            done = service.under_way(job)["progress"]["done"]
+            process.suspend()  # it holds a task, so the job cannot end
+            second = cluster.add("worker", COMPOSED["ray-worker"]["command"])
+            service.under_way(job, done + 4)
+            assert len({actor["node_id"] for actor in service.actors()}) == 2
+            everyone = [p for part in (head, first, second, service) for p in part.family()]
+            assert addresses_in_use(everyone) == {"127.0.0.1"}
+
+            first.kill()
+            assert service.result(job) == expected
+            assert service.metric('engplvm_tasks_total{outcome="interrupted"}') >= 1
+            wait_until(lambda: sum(n["cpus"] for n in service.get("/v1/cluster")["nodes"]) == 1)
+            wait_until(lambda: cpus_asked_of_the_autoscaler(cluster, tmp_path) == 0)
+
+
+@pytest.mark.skipif(not shutil.which("docker-compose"), reason="docker-compose is not installed")
+def test_the_compose_file_needs_its_secrets_and_publishes_one_port():
+    def configure(**secrets):
+        command = ["docker-compose", "--env-file", os.devnull, "config", "--format", "json"]
+        environment = {"PATH": os.environ["PATH"], **secrets}
+        return subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+
+    assert "RAY_AUTH_TOKEN" in configure(ENGPLVM_TOKEN="a").stderr
+    assert "ENGPLVM_TOKEN" in configure(RAY_AUTH_TOKEN="b").stderr
+    services = json.loads(configure(ENGPLVM_TOKEN="a", RAY_AUTH_TOKEN="b").stdout)["services"]
+    ports = [port for service in services.values() for port in service.get("ports", [])]
+    assert [(port["host_ip"], port["target"]) for port in ports] == [("127.0.0.1", 8000)]
+    assert all(service["healthcheck"] for service in services.values())
