@@ -10,9 +10,6 @@ import os
 import sys
 import time
 
-os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1"
-os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -37,6 +34,9 @@ def model(inputs, signs):
 
 
 def main(given, saved):
+    os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1"
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     numpyro.enable_x64()
     given = np.load(given)
     data, warmup = (given["inputs"], given["signs"]), int(given["warmup"])

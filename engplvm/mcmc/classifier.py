@@ -13,16 +13,12 @@ from engplvm.mcmc.problem import pose
 from engplvm.records import Record
 from engplvm.tasks import seed_for
 
-_WARMUP = 30
-_DRAWS = 60
-_STRIDE = 2
-
 
 class McmcClassifier:
     """Beyond `max_rows` it learns from a stratified sample, since its cost is cubic."""
 
-    def __init__(self, seed: int = 0, max_rows: int = 300) -> None:
-        self.seed, self.max_rows = seed, max_rows
+    def __init__(self, seed: int = 0, max_rows: int = 300, draws: int = 60) -> None:
+        self.seed, self.max_rows, self.draws = seed, max_rows, draws
 
     def fit(self, latents: Array, labels: Array, class_count: int | None = None) -> Self:
         """For latents [N, Q] and class indices [N], with -1 where the label is empty."""
@@ -32,12 +28,13 @@ class McmcClassifier:
         data = TrainingData(latents[rows], columns, labels[rows], classes)
         problem = pose(data)
         settings: Record = {"likelihood": "logistic", "scheme": None, "state": None}
-        settings |= {"warmup": _WARMUP, "stride": _STRIDE, "until": _WARMUP + _DRAWS}
+        warmup = self.draws // 2
+        settings |= {"warmup": warmup, "stride": 2, "until": warmup + self.draws}
         chain = [
             [run_segment(data, positive=one, seed=seed_for(self.seed, one), **settings)]
             for one in problem.positives
         ]
-        draws = gather_draws([chain], _WARMUP, _DRAWS)
+        draws = gather_draws([chain], warmup, self.draws)
         return self._open(model_record(data, problem, "logistic", draws))
 
     def predict_proba(self, latents: Array) -> Array:
@@ -59,7 +56,7 @@ class McmcClassifier:
 
     def _sample(self, labels: Array) -> Array:
         rng = np.random.default_rng(self.seed)
-        share = min(1, self.max_rows / np.sum(labels >= 0))
+        share = min(1.0, self.max_rows / np.count_nonzero(labels >= 0))
         groups = [np.flatnonzero(labels == label) for label in np.unique(labels[labels >= 0])]
         chosen = [rng.choice(rows, max(1, int(share * len(rows))), False) for rows in groups]
         return np.sort(np.concatenate(chosen))

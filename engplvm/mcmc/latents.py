@@ -6,6 +6,7 @@ the mass matrices K⁻¹ and K⁻¹ + Δ become I and I + Lᵀ Δ L.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -63,7 +64,7 @@ class LatentUpdate:
 
     def __init__(self, name: str, process: Process, prior: Prior) -> None:
         self.move, self.process, self.prior = LATENT_MOVES[name], process, prior
-        self.options = {}
+        self.options: dict[str, Any] = {}
         if name == "hmc_v1":
             origin = Whitened(process, prior, np.zeros(len(process.inputs)))
             self.options["motion"] = operators.WithMass(origin.metric_factor)

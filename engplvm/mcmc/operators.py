@@ -21,7 +21,8 @@ MAX_LEAPFROG_STEPS = 10
 class Point(Protocol):
     """A position under some target. It works out only what an operator asks for."""
 
-    position: Array
+    @property
+    def position(self) -> Array: ...
 
     def moved(self, position: Array) -> Self: ...
 

@@ -1,6 +1,6 @@
 """The classic samplers: each scheme alternates updates of the latents and of the parameters."""
 
-from typing import Any
+from collections.abc import Callable
 
 from numpy.random import Generator
 
@@ -13,6 +13,8 @@ from engplvm.mcmc.step_sizes import StepSizes
 from engplvm.records import Record
 
 LATENT_UPDATES = 5  # for each update of the parameters, which costs far more
+
+_Stage = Callable[[StepSizes, Generator], Sufficient | Ancillary | Surrogate | Joint]
 
 
 class SchemeSampler:
@@ -27,13 +29,14 @@ class SchemeSampler:
         parameter_operator: str,
     ) -> None:
         self.process, self.prior, self.latents = process, process.prior(parameters), latents
-        self._stages = {
+        stages: dict[str, list[_Stage]] = {
             "sa": [self._sufficient],
             "aa": [self._ancillary],
             "asis": [self._sufficient, self._ancillary],
             "khr": [self._joint],
             "surr": [self._surrogate],
-        }[scheme]
+        }
+        self._stages = stages[scheme]
         self._latent_operator, self._move = latent_operator, PARAMETER_MOVES[parameter_operator]
         self._update: LatentUpdate | None = None
         self._laplace: Joint | None = None
@@ -59,19 +62,19 @@ class SchemeSampler:
     def tuning(self) -> Record | None:
         return None
 
-    def _sufficient(self, steps: StepSizes, rng: Generator) -> Any:
+    def _sufficient(self, steps: StepSizes, rng: Generator) -> Sufficient:
         point = Sufficient(self.process, self.prior, self.latents)
         return steps.apply("sa", self._move, point, rng).with_new_variance(rng)
 
-    def _ancillary(self, steps: StepSizes, rng: Generator) -> Any:
+    def _ancillary(self, steps: StepSizes, rng: Generator) -> Ancillary:
         point = Ancillary(self.process, self.prior, divide(self.prior.factor, self.latents))
         return steps.apply("aa", self._move, point, rng)
 
-    def _surrogate(self, steps: StepSizes, rng: Generator) -> Any:
+    def _surrogate(self, steps: StepSizes, rng: Generator) -> Surrogate:
         point = Surrogate.around(self.process, self.prior, self.latents, rng)
         return steps.apply("surr", self._move, point, rng)
 
-    def _joint(self, steps: StepSizes, rng: Generator) -> Any:
+    def _joint(self, steps: StepSizes, rng: Generator) -> Joint:
         point = (self._laplace or Joint(self.process, self.prior, rng)).holding(self.latents)
         self._laplace = steps.apply("khr", self._move, point, rng)
         return self._laplace
