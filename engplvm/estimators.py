@@ -104,7 +104,7 @@ class _Ensemble(BaseEstimator):
             for name, value in self.get_params().items()
             if value is not None and name not in _NOT_IN_SPEC
         }
-        spec = parse_spec(_plain(fields | {"seed": seed, "label": "label" if labelled else None}))
+        spec = parse_spec(_plain(fields | {"seed": seed, "label": "y" if labelled else None}))
         columns = getattr(self, "feature_names_in_", map(unnamed, range(values.shape[1])))
         data = TrainingData(values, list(columns), **labelled)
         try:
@@ -172,7 +172,7 @@ class EnsembleGPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Ensemble
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean log density."""
-        return float(np.nanmean(self.score_samples(X)))
+        return float(np.mean(self.score_samples(X)))
 
     @property
     def _n_features_out(self) -> int:
@@ -194,8 +194,6 @@ class EnsembleGPLVMClassifier(ClassifierMixin, _Ensemble):
         values, y = validate_data(self, X, y, **_AS_FLOATS)
         check_classification_targets(y)
         self.classes_, indices = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise InputError("y holds only one class, and a classifier needs two or more.")
         # The model orders its classes as the service does, which makes their answers equal.
         order, classes = encode_labels(self._class_names())
         return self._fit(values, labels=order[indices], classes=classes)

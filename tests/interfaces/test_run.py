@@ -29,7 +29,13 @@ def test_run_writes_the_results_and_replaces_them_only_when_told(cli):
     result = json.loads(Path("out/result.json").read_text())
     assert code == 0
     assert result["summary"] in output and 'Features: "a", "b", "c", "d"' in output
-    assert written() == {"result.json", "embedding.csv", "predictions.csv", "report.html"}
+    assert written() == {
+        "result.json",
+        "embedding.csv",
+        "rows.csv",
+        "predictions.csv",
+        "report.html",
+    }
     embedding = pd.read_csv("out/embedding.csv", dtype={"id": str})
     assert embedding["id"].tolist() == [f"{row:03}" for row in range(40)]
     [row] = pd.read_csv("out/predictions.csv", dtype={"id": str}).to_dict("records")
@@ -37,7 +43,7 @@ def test_run_writes_the_results_and_replaces_them_only_when_told(cli):
     assert row["probability_=1+1"] < 0.5
 
     code, _, error = cli(*RUN)
-    assert (code, "--overwrite" in error, len(written())) == (2, True, 4)
+    assert (code, "--overwrite" in error, len(written())) == (2, True, 5)
     Path("spec.json").write_text(json.dumps(QUICK_MCMC))
     code, output, _ = cli(*RUN, "--overwrite")
     assert (code, "R-hat" in output) == (0, True)

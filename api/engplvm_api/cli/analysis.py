@@ -84,6 +84,7 @@ class Analysis:
         data, shown = self._data, slice(SHOWN_PREDICTIONS)
         if self._spec.kind == "ensemble":
             folder.write("embedding.csv", self._csv(self._ids, model.embedding()))
+            folder.write("rows.csv", self._csv(self._ids, model.training_answers()))
         else:
             folder.write("draws.nc", model.draws_netcdf())
         predictions = None

@@ -8,7 +8,7 @@ from typing import Any
 
 from engplvm.errors import InputError
 
-OUTPUTS = ["result.json", "embedding.csv", "predictions.csv", "draws.nc", "report.html"]
+OUTPUTS = ["result.json", "embedding.csv", "rows.csv", "predictions.csv", "draws.nc", "report.html"]
 
 
 def check_replaceable(file: Path, *, overwrite: bool, inputs: Sequence[Path | None]) -> None:

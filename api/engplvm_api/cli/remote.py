@@ -118,7 +118,8 @@ def result(
         display.show_result(answer)
     if folder:
         folder.write_result(answer)
-        for name in ["embedding.csv" if kind == "ensemble" else "draws.nc", "report.html"]:
+        files = ["embedding.csv", "rows.csv"] if kind == "ensemble" else ["draws.nc"]
+        for name in [*files, "report.html"]:
             folder.write(name, handle.download(Path(name).stem))
         display.say("", str(folder), stderr=as_json)
 
