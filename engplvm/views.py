@@ -7,6 +7,7 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.data import RowAnswers
+from engplvm.prediction.outliers import ODD
 from engplvm.records import Record
 
 EMBEDDED_ROWS = 4000
@@ -31,57 +32,52 @@ def views(
         return {"kind": "gp_mcmc", **common, "traces": _traces(model.traces(), result)}
     labels = np.full(len(ids), -1) if labels is None else np.asarray(labels)
     answers = model.training_answers()
-    oddest = _oddest(answers)
+    oddest = np.argsort(-answers.outlier_score, kind="stable")[:OUTLIERS]
     return {
         "kind": "ensemble",
         **common,
-        "embedding": _embedding(answers, model.embedding(), ids, labels, oddest),
+        "embedding": _embedding(answers, ids, labels, oddest),
         "projections": [_projection(member, labels) for member in model.projections()],
-        "outliers": [
-            {
-                "id": ids[row],
-                "class": classes[labels[row]] if labels[row] >= 0 else None,
-                "outlier_score": float(answers.outlier_score[row]),
-                "outlier_columns": answers.outlier_columns[row],
-            }
-            for row in oddest
-        ],
+        "outliers": {
+            "threshold": ODD,
+            "count": int(np.sum(answers.outlier_score > ODD)),
+            "rows": [
+                {
+                    "id": ids[row],
+                    "class": classes[labels[row]] if labels[row] >= 0 else None,
+                    "outlier_score": float(answers.outlier_score[row]),
+                    "outlier_columns": answers.outlier_columns[row],
+                }
+                for row in oddest
+            ],
+        },
     }
 
 
-def thinned(labels: Array, most: int) -> Array:
+def _thinned(labels: Array, most: int) -> Array:
     """About `most` rows, in order: a seeded random sample in which no class goes missing."""
     shuffled = np.random.default_rng(0).permutation(len(labels))
     _, first_of_class = np.unique(labels[shuffled], return_index=True)
     return np.union1d(shuffled[:most], shuffled[first_of_class])
 
 
-def _oddest(answers: RowAnswers) -> Array:
+def _embedding(answers: RowAnswers, ids: Sequence[str], labels: Array, oddest: Array) -> Record:
+    assert answers.latent is not None and answers.latent_sd is not None
     assert answers.outlier_score is not None
-    scored = np.flatnonzero(np.isfinite(answers.outlier_score))
-    return scored[np.argsort(-answers.outlier_score[scored], kind="stable")[:OUTLIERS]]
-
-
-def _embedding(
-    answers: RowAnswers, embedding: RowAnswers, ids: Sequence[str], labels: Array, oddest: Array
-) -> Record | None:
-    if embedding.latent is None or embedding.latent_sd is None or not embedding.latent.size:
-        return None
-    assert answers.outlier_score is not None
-    rows = np.union1d(thinned(labels, EMBEDDED_ROWS), oddest)
+    rows = np.union1d(_thinned(labels, EMBEDDED_ROWS), oddest)
     return {
         "rows": rows.tolist(),
         "ids": [ids[row] for row in rows],
         "labels": labels[rows].tolist(),
-        "latent": _rounded(embedding.latent[rows].T),
-        "latent_sd": _rounded(embedding.latent_sd[rows].T),
+        "latent": _rounded(answers.latent[rows].T),
+        "latent_sd": _rounded(answers.latent_sd[rows].T),
         "outlier_score": _rounded(answers.outlier_score[rows]),
     }
 
 
 def _projection(member: Record, labels: Array) -> Record:
     rows = np.asarray(member["rows"])
-    shown = thinned(labels[rows], PROJECTED_ROWS)
+    shown = _thinned(labels[rows], PROJECTED_ROWS)
     return member | {
         "rows": rows[shown].tolist(),
         "labels": labels[rows[shown]].tolist(),

@@ -26,7 +26,10 @@ _PAGE = """<!doctype html>
 </head>
 <body>
 <header class="masthead"><span class="brand">engplvm</span><span>Report</span></header>
-<main><h1>{title}</h1><noscript><p>{summary}</p><p>The figures need JavaScript.</p></noscript></main>
+<main>
+<h1>{title}</h1>
+<noscript><p>{summary}</p><p>The figures need JavaScript.</p></noscript>
+</main>
 <script type="application/json" id="data">{data}</script>
 <script type="module">{script}</script>
 </body>

@@ -16,6 +16,7 @@ function created(item) {
 /** `action(item)` gives the text, method and path of the one thing to do with an item. */
 async function pagedList(title, path, columns, action) {
   const [status, trouble, listing] = [activity(), html("div"), html("div")];
+  const controls = () => [...listing.querySelectorAll("a, button")];
   let [offset, drawn] = [0, ""];
 
   function actionButton(item) {
@@ -38,8 +39,10 @@ async function pagedList(title, path, columns, action) {
     if (JSON.stringify(page) !== drawn) {
       drawn = JSON.stringify(page);
       const all = [...columns, ["Created", created], ["Action", actionButton]];
+      const focused = controls().indexOf(document.activeElement);
       show(listing, page.total ? table(title, all, page.items, { size: LIMIT, csv: false }) : note("None yet."),
         pager(offset, LIMIT, page.total, turnTo));
+      controls()[focused]?.focus();
     }
     return true;
   }

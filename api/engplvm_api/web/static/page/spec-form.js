@@ -67,5 +67,7 @@ export function specForm(submit) {
         numberField("Seed", "seed", { min: 0, placeholder: "0" })),
       field("More fields", html("textarea", { name: "more", rows: 2, spellcheck: "false", placeholder: '{"scaling": "global"}' }), "Any others of the spec, as JSON")),
     html("button", { class: "primary" }, "Start the job"));
+  // The browser cannot point at a wrong field that is folded away.
+  form.addEventListener("invalid", () => (form.querySelector("details").open = true), { capture: true });
   return form;
 }

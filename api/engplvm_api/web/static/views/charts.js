@@ -1,16 +1,15 @@
 // The three kinds of chart: bars, lines and points.
 
 import { svg } from "./dom.js";
-import { shortened } from "./format.js";
-import { CHARACTER_WIDTH, COLOURS, extent, label, marker, plot, px, rule, sheet, styleOf } from "./plot.js";
+import { COLOURS, extent, label, marker, plot, px, rule, sheet, shortened, styleOf, textWidth } from "./plot.js";
 
 const BAR_STEP = 24;
 
 /** Bars {name, value, text}, one under the other. `full` is the value that fills the width. */
 export function barChart(width, bars, full = Math.max(...bars.map((bar) => bar.value))) {
-  const names = bars.map((bar) => shortened(bar.name, Math.floor((0.5 * width) / CHARACTER_WIDTH)));
-  const left = 10 + CHARACTER_WIDTH * Math.max(...names.map((name) => name.length));
-  const room = width - left - 10 - CHARACTER_WIDTH * Math.max(...bars.map((bar) => bar.text.length));
+  const names = bars.map((bar) => shortened(bar.name, 0.6 * width));
+  const left = 10 + textWidth(...names);
+  const room = width - left - 10 - textWidth(...bars.map((bar) => bar.text));
   const height = bars.length * BAR_STEP + 4;
   const chart = sheet(width, height,
     bars.map((bar, index) => {
@@ -54,16 +53,17 @@ export function lineChart({ width, height, x, y, series, dots = false, thin = fa
 /** An axis is {title, values, sd, domain}. `rows` index its values, and `style(row)` marks each. */
 export function scatterChart({ width, height, x, y, rows, style, legend, ringed = [] }) {
   const size = px(Math.max(1.6, Math.min(4, 0.1 * Math.sqrt((width * height) / rows.length))));
-  const haze = Math.max(0.02, Math.min(0.14, 2 / Math.sqrt(rows.length))).toFixed(3);
+  const haze = Math.min(0.5, 5 / Math.sqrt(rows.length)).toFixed(3);
   const axis = (given) => ({ ...given, domain: given.domain ?? extent(given.values) });
   const description = `${rows.length} rows, by ${x.title} and ${y.title}`;
   return plot({ width, height, x: axis(x), y: axis(y), legend, description }, (toX, toY) => {
-    const radius = (sd, scale, row) => px(Math.max(1, 2 * (sd?.[row] ?? 0) * Math.abs(scale.slope)));
+    const radius = (sd, scale, row) => px(Math.max(1, (sd?.[row] ?? 0) * Math.abs(scale.slope)));
     const centre = (row) => ({ cx: px(toX(x.values[row])), cy: px(toY(y.values[row])) });
     const ellipse = (row) =>
       svg("ellipse", { ...centre(row), rx: radius(x.sd, toX, row), ry: radius(y.sd, toY, row), fill: style(row).colour });
     return [
-      (x.sd || y.sd) && svg("g", { "fill-opacity": haze }, rows.map(ellipse)),
+      // The group's own opacity keeps a pile of ellipses from hiding the points.
+      (x.sd || y.sd) && svg("g", { opacity: 0.35, "fill-opacity": haze }, rows.map(ellipse)),
       svg("g", { class: "points", "fill-opacity": 0.85 },
         rows.map((row) => marker(toX(x.values[row]), toY(y.values[row]), size, style(row)))),
       ringed.map((row) => svg("circle", { ...centre(row), r: 8, fill: "none", stroke: "currentColor", "stroke-width": 1.5 })),

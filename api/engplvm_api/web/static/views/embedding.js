@@ -3,8 +3,8 @@
 import { scatterChart } from "./charts.js";
 import { button, checkbox, field, html, note, section, select, show } from "./dom.js";
 import { figure, sideBySide } from "./figure.js";
-import { cellName, counted, fixed, percent, significant, whole } from "./format.js";
-import { extent, styleOf } from "./plot.js";
+import { cellName, counted, fixed, percent, whole } from "./format.js";
+import { styleOf } from "./plot.js";
 import { followPointer } from "./pointer.js";
 
 const SCORE_COLOURS = ["#a9c7e0", "#f2c46b", "#e5852b", "#b5202c"];
@@ -23,24 +23,19 @@ function byClass(labels, classes) {
   return { legend, style: (row) => styleOf(classes.length ? labels[row] : 0) };
 }
 
-/** Four equal bands of the outlier score. */
-function byScore(scores) {
-  const [low, high] = extent(scores, 0);
-  const step = (high - low) / SCORE_COLOURS.length;
-  const legend = SCORE_COLOURS.map((colour, band) => ({
-    ...styleOf(0),
-    colour,
-    text: `${significant(low + band * step)} to ${significant(low + (band + 1) * step)}`,
-  }));
-  const band = (score) => Math.min(legend.length - 1, Math.floor((score - low) / step));
-  return { legend, style: (row) => (scores[row] == null ? styleOf(-1) : legend[band(scores[row])]) };
+function byScore(scores, odd) {
+  const steps = [odd / 2, odd, 2 * odd];
+  const names = [`Score to ${steps[0]}`, `${steps[0]} to ${steps[1]}`, `${steps[1]} to ${steps[2]}`, `over ${steps[2]}`];
+  const legend = SCORE_COLOURS.map((colour, band) => ({ ...styleOf(band), colour, text: names[band] }));
+  return { legend, style: (row) => legend[steps.filter((step) => scores[row] > step).length] };
 }
 
-export function embeddingSection({ embedding, classes, rows: total, result }) {
+export function embeddingSection({ embedding, classes, rows: total, result, outliers }) {
   const { ids, labels, outlier_score: scores } = embedding;
   const axes = axesOf(embedding);
+  const latentAxes = axes.slice(0, -1);
   const axisOptions = axes.map(({ title }, index) => [index, title]);
-  const colourings = [byClass(labels, classes), byScore(scores)];
+  const colourings = [byClass(labels, classes), byScore(scores, outliers.threshold)];
   const tooltip = html("div", { class: "tooltip", role: "tooltip", hidden: true });
   const found = html("p", { class: "note", role: "status" });
   const reset = button("Zoom out", () => zoom(), { hidden: true });
@@ -57,7 +52,7 @@ export function embeddingSection({ embedding, classes, rows: total, result }) {
   let ringed = [];
 
   function describe(row) {
-    const place = axes.slice(0, -1).slice(0, 6).map(({ title, values, sd }) => `${title}: ${fixed(values[row])} ± ${fixed(sd[row])}`);
+    const place = latentAxes.slice(0, 6).map(({ title, values, sd }) => `${title}: ${fixed(values[row])} ± ${fixed(sd[row])}`);
     const lines = [classes[labels[row]], ...place, `Outlier score: ${fixed(scores[row])}`];
     return [html("strong", {}, ids[row]), lines.map((line) => line && html("span", {}, ` ${line}`))];
   }
@@ -88,11 +83,18 @@ export function embeddingSection({ embedding, classes, rows: total, result }) {
     return followPointer(drawn, { rows, x: x.values, y: y.values, tooltip, describe, zoom });
   }
 
-  const sampled = ids.length < total && `A random ${whole(ids.length)} of ${counted(total, "row")} are drawn, with the outliers added. `;
-  const chart = figure(`${counted(axes.length - 1, "latent dim")}, strongest first`, draw, {
+  function csvLines() {
+    const names = latentAxes.flatMap(({ title }) => [title, `${title} sd`]);
+    const place = (row) => latentAxes.flatMap(({ values, sd }) => [values[row], sd[row]]);
+    return [["Id", "Class", ...names], ...ids.map((id, row) => [id, classes[labels[row]], ...place(row)])];
+  }
+
+  const sampled = ids.length < total && `${whole(ids.length)} of ${counted(total, "row")} are drawn: a random sample, and the oddest. `;
+  const chart = figure(`${counted(latentAxes.length, "latent dim")}, strongest first`, draw, {
     name: "Embedding",
     exportWidth: 560,
-    caption: [sampled, "Ellipses reach two standard deviations. Point at a row to name it, and drag a box to zoom."],
+    lines: !sampled && csvLines,
+    caption: [sampled, "Ellipses reach one standard deviation. Point at a row to name it, and drag a box to zoom."],
   });
   const noise = result.best.dim === 0 && note("The table looks like noise, so patterns here may mean nothing.");
   return section("Embedding", noise, controls, found, chart, tooltip);
@@ -110,6 +112,6 @@ export function projectionsSection({ projections, classes }) {
     });
   };
   return section("Members' projections",
-    note("Structure that several members show can be trusted. A turn or a mirror image means nothing."),
+    note("Doubt any structure that only one member shows. A turn or a mirror image means nothing."),
     sideBySide(projections.map(panel)));
 }

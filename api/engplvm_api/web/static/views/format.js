@@ -34,11 +34,6 @@ export function percent(share) {
   return share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
 }
 
-export function shortened(text, length) {
-  const characters = [...text];
-  return characters.length > length ? `${characters.slice(0, length - 1).join("")}…` : text;
-}
-
 export function slug(title) {
   return title.toLowerCase().replace(/[^a-z0-9]+/g, "-").replace(/^-|-$/g, "");
 }

@@ -1,12 +1,11 @@
 // Scales, axes and legends. Charts are styled by attributes alone, so an exported one stands alone.
 
-import { svg } from "./dom.js";
-import { shortened } from "./format.js";
+import { html, svg } from "./dom.js";
 
 // Okabe and Ito's colours, which colour-blind readers can tell apart, with a violet for the yellow.
 export const COLOURS = ["#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#7b52ab"];
 const GREY = "#8b929c";
-export const CHARACTER_WIDTH = 6.8;
+const FONT = { "font-family": "Helvetica, Arial, sans-serif", "font-size": 12 };
 
 // Seven colours and six shapes give 42 distinct markers.
 const SHAPES = [
@@ -19,6 +18,21 @@ const SHAPES = [
 ];
 const LEGEND_ENTRIES = 24;
 const LEGEND_LINE = 18;
+
+const ruler = Object.assign(html("canvas").getContext("2d"), { font: `${FONT["font-size"]}px ${FONT["font-family"]}` });
+let plotCount = 0;
+
+/** The width of the widest text, with some room for a viewer that has another font. */
+export function textWidth(...texts) {
+  return 1.06 * Math.max(...texts.map((text) => ruler.measureText(text).width));
+}
+
+export function shortened(text, width) {
+  if (textWidth(text) <= width) return text;
+  const characters = [...text].slice(0, 100);
+  while (characters.length > 1 && textWidth(`${characters.join("")}…`) > width) characters.pop();
+  return `${characters.join("")}…`;
+}
 
 /** Pixels, without the digits that only lengthen the file. */
 export function px(value) {
@@ -44,8 +58,7 @@ export function rule(x1, y1, x2, y2, opacity = 0.6) {
 }
 
 export function sheet(width, height, ...children) {
-  const font = { "font-family": "Helvetica, Arial, sans-serif", "font-size": 12, fill: "currentColor" };
-  return svg("svg", { width, height, viewBox: `0 0 ${width} ${height}`, ...font }, children);
+  return svg("svg", { width, height, viewBox: `0 0 ${width} ${height}`, fill: "currentColor", ...FONT }, children);
 }
 
 /** The range of the finite values, widened by a share of itself. */
@@ -81,8 +94,8 @@ function legendOf(entries, left, right) {
   const shown = hidden > 0 ? [...entries.slice(0, LEGEND_ENTRIES), { text: `and ${hidden} more` }] : entries;
   let [x, line] = [left, 0];
   const elements = shown.map((entry) => {
-    const text = shortened(entry.text, 28);
-    const width = 26 + CHARACTER_WIDTH * text.length;
+    const text = shortened(entry.text, right - left - 14);
+    const width = 26 + textWidth(text);
     if (x > left && x + width - 12 > right) [x, line] = [left, line + 1];
     const [start, y] = [x, 9 + line * LEGEND_LINE];
     x += width;
@@ -97,12 +110,12 @@ function legendOf(entries, left, right) {
  */
 export function plot({ width, height, x, y, legend = [], description }, marks) {
   const yTicks = ticks(y, (height - 50) / 50);
-  const left = 30 + CHARACTER_WIDTH * Math.max(2, ...yTicks.map(([, text]) => text.length));
-  const right = width - 12;
+  const left = 28 + textWidth("00", ...yTicks.map(([, text]) => text));
+  const right = width - 20;
   const [key, keyHeight] = legendOf(legend, left, right);
   const [top, bottom] = [keyHeight + 8, keyHeight + height - 40];
   const scales = { x: linearScale(x.domain, [left, right]), y: linearScale(y.domain, [bottom, top]) };
-  const box = [left, top, right - left, bottom - top].map(px);
+  const clip = `plot-${++plotCount}`;
   const centred = { "text-anchor": "middle" };
   const chart = sheet(width, keyHeight + height,
     key,
@@ -118,8 +131,8 @@ export function plot({ width, height, x, y, legend = [], description }, marks) {
     rule(left, bottom, right, bottom),
     label((left + right) / 2, bottom + 35, x.title, centred),
     label(0, 0, y.title, { ...centred, transform: `translate(12 ${px((top + bottom) / 2)})rotate(-90)` }),
-    // A nested SVG clips its marks and needs no id.
-    svg("svg", { x: box[0], y: box[1], width: box[2], height: box[3], viewBox: box.join(" ") }, marks(scales.x, scales.y)));
+    svg("clipPath", { id: clip }, svg("rect", { x: px(left), y: top, width: px(right - left), height: bottom - top })),
+    svg("g", { "clip-path": `url(#${clip})` }, marks(scales.x, scales.y)));
   if (description) chart.setAttribute("aria-label", description);
   return Object.assign(chart, { scales });
 }

@@ -19,7 +19,7 @@ function probabilityFigure(title, posterior, named, caption) {
 function lengthscaleFigure(lengthscales) {
   const bars = lengthscales.map((length, axis) => ({ name: `Axis ${axis + 1}`, value: 1 / length, text: significant(length) }));
   return figure("ARD lengthscales", (width) => barChart(width, bars), {
-    caption: "A bar is 1 / lengthscale. An axis with a short bar is hardly used.",
+    caption: "Of a fit that may have spare axes. A bar is 1 / lengthscale, so a short one is an axis that is hardly used.",
     lines: () => [["axis", "lengthscale"], ...lengthscales.map((length, axis) => [axis + 1, length])],
     exportWidth: 320,
   });
@@ -43,7 +43,7 @@ function evidenceFigure(cells) {
   return series.length > 0 && figure("Log evidence", draw, { caption: "Bars reach one standard error." });
 }
 
-function cumulativeFigure({ rows, cells }, best) {
+function cumulativeFigure({ rows, cells, note }, best) {
   const leading = cells.toSorted((a, b) => b.values.at(-1) - a.values.at(-1)).slice(0, CUMULATIVE_CELLS);
   const base = cells.find((cell) => cell.dim === best.dim && cell.kernel === best.kernel) ?? leading[0];
   const series = leading.map((cell) => ({
@@ -52,7 +52,7 @@ function cumulativeFigure({ rows, cells }, best) {
   }));
   const draw = (width) => lineChart({ width, height: 260, x: "Rows", y: "Difference (nats)", series });
   return figure("Cumulative log likelihood", draw, {
-    caption: `The leading cells as rows are added, each less that of ${cellName(base)}.`,
+    caption: `The leading cells as rows are added, each less that of ${cellName(base)}. ${note}`,
     lines: () => [["rows", ...cells.map(cellName)], ...rows.map((row, step) => [row, ...cells.map((cell) => cell.values[step])])],
   });
 }

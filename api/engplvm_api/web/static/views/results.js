@@ -22,9 +22,9 @@ function ensembleSections(views) {
   const facts = [["Dim", String(result.best.dim)], result.best.dim > 0 && ["Kernel", kernelName(result.best.kernel)], ["Shape", result.shape]];
   return [
     answer(views, facts, posteriorFigures(result)),
-    views.embedding && embeddingSection(views),
-    result.axes?.length > 0 && driversSection(result.axes),
-    views.projections.length > 0 && projectionsSection(views),
+    embeddingSection(views),
+    driversSection(result.axes),
+    projectionsSection(views),
     evidenceSection(result),
     result.classification?.cross_validation && scoresSection(result.classification),
     outliersSection(views),

@@ -1,6 +1,6 @@
 // What a job says about rows: how well it classifies them, which are odd, and its predictions.
 
-import { note, section } from "./dom.js";
+import { folded, note, section } from "./dom.js";
 import { counted, fixed, percent, whole } from "./format.js";
 import { table } from "./table.js";
 
@@ -10,7 +10,13 @@ const OUTLIER_COLUMNS = [
   ["Columns responsible", (row) => (row.empty ? "(the row has no values)" : row.outlier_columns.join("; "))],
 ];
 
-export function scoresSection({ cross_validation: scores }) {
+function confusionTable(classes, confusion) {
+  const predicted = classes.map((name, column) => [name, (row) => confusion[row][column], whole]);
+  return folded("Which classes are confused",
+    table("Confusion", [["True \\ predicted", (row) => classes[row]], ...predicted], [...classes.keys()]));
+}
+
+export function scoresSection({ cross_validation: scores, classes, confusion }) {
   const models = Object.keys(MODEL_NAMES).filter((model) => scores[model]);
   return section("Cross-validated scores",
     note("Each row is classified without its own label. A lower log loss means better probabilities."),
@@ -18,14 +24,16 @@ export function scoresSection({ cross_validation: scores }) {
       ["Model", (model) => MODEL_NAMES[model]],
       ["Accuracy", (model) => scores[model].accuracy, (share) => `${fixed(100 * share, 1)}%`],
       ["Log loss", (model) => scores[model].log_loss, (loss) => fixed(loss, 3)],
-    ], models));
+    ], models),
+    confusion && confusionTable(classes, confusion));
 }
 
-export function outliersSection({ outliers, classes }) {
+export function outliersSection({ outliers: { threshold, count, rows }, classes }) {
   const columns = [["Id", (row) => row.id], classes.length > 0 && ["Class", (row) => row.class], ...OUTLIER_COLUMNS];
   return section("Outliers",
-    note(`The ${counted(outliers.length, "row")} that the model expects least, oddest first.`),
-    table("Outliers", columns.filter(Boolean), outliers, { size: 5 }));
+    note(`Rows with a score above ${threshold} are outliers, and this table has ${count ? whole(count) : "none"}. `,
+      `These are the ${whole(rows.length)} that the model expects least.`),
+    table("Outliers", columns.filter(Boolean), rows, { size: 5 }));
 }
 
 /** `rows` may be only the first of `total`. */
