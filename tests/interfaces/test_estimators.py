@@ -15,7 +15,9 @@ FRAME = pd.read_csv(io.BytesIO(curve_csv(rows=60)), index_col="id")
 X, Y = FRAME.drop(columns="side"), FRAME["side"]
 
 
-@parametrize_with_checks([EnsembleGPLVM(**MINIMAL), EnsembleGPLVMClassifier(**MINIMAL)])
+@parametrize_with_checks(
+    [EnsembleGPLVM(**MINIMAL), EnsembleGPLVMClassifier(**MINIMAL, classifier="gaussian")]
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
