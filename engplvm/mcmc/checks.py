@@ -33,7 +33,7 @@ def check(spec: McmcSpec, data: TrainingData) -> None:
             f'The table has {columns:,} columns that vary, and "gp_mcmc" takes at most '
             f'{MAX_COLUMNS}. List some under "ignore", or use an "ensemble" job.'
         )
-    stored = stored_values(spec, len(rows), columns, len(pose(data).positives))
+    stored = stored_values(spec, pose(data))
     if stored > MAX_STORED_VALUES:
         raise InputError(
             f"These chains would store {stored:,} numbers, and the limit is "
@@ -60,5 +60,5 @@ def estimate_memory(spec: McmcSpec, data: TrainingData) -> int:
     problem = pose(data)
     rows, columns = problem.inputs.shape
     matrices = 16 + (2 * columns if spec.parameter_operator == "smmala" else 0)
-    summary = 2 * stored_values(spec, rows, columns, len(problem.positives))
+    summary = 2 * stored_values(spec, problem)
     return 8 * max(matrices * rows**2, summary) + 3 * data.values.nbytes

@@ -1,13 +1,17 @@
 """What a chain costs, from its shape alone, so that one spec is always cut the same way."""
 
+import numpy as np
+
+from engplvm.mcmc.problem import Problem
 from engplvm.specs.mcmc import McmcSpec
 
 _SEGMENT_SECONDS = 3
 _LATENT_DRAWS = 100  # a chain
 
 
-def segment_length(spec: McmcSpec, rows: int, columns: int) -> int:
+def segment_length(spec: McmcSpec, problem: Problem) -> int:
     """The iterations that one core does in a few seconds."""
+    rows, columns = np.unique(problem.inputs, axis=0).shape
     gradient = 5e-4 + (3.5e-8 + 1e-10 * columns) * rows**2 + 5e-11 * rows**3
     gradients = 8.0
     if scheme := spec.chosen_scheme():
@@ -22,8 +26,9 @@ def latent_stride(draws: int) -> int:
     return -(-draws // _LATENT_DRAWS)
 
 
-def stored_values(spec: McmcSpec, rows: int, columns: int, classes: int) -> int:
-    warmup, draws = spec.lengths()
+def stored_values(spec: McmcSpec, problem: Problem) -> int:
+    (rows, columns), (warmup, draws) = problem.inputs.shape, spec.lengths()
     parameters = (warmup + draws) * (columns + 2)
-    states = 4 * rows * (warmup + draws) // segment_length(spec, rows, columns)
-    return classes * spec.chains * (parameters + states + rows * draws // latent_stride(draws))
+    states = 4 * rows * (warmup + draws) // segment_length(spec, problem)
+    latents = rows * draws // latent_stride(draws)
+    return len(problem.positives) * spec.chains * (parameters + states + latents)

@@ -25,24 +25,26 @@ def condition(process: Process, prior: Prior, sites: Array) -> Regression:
     return Regression.from_sites(prior, process.total(sites[0]), process.total(sites[1]))
 
 
+def cavities(process: Process, regression: Regression, sites: Array) -> Array:
+    """The shift and precision [2, labels] of each label's latent, given all other labels."""
+    mean, variance = regression.left_out
+    totals = np.array([process.total(sites[0]), process.total(sites[1])])
+    return (np.array([mean / variance, 1 / variance]) + totals)[:, process.owners] - sites
+
+
 def sweep(
     process: Process, regression: Regression, sites: Array, scale: float = 1.0
 ) -> tuple[Array, float]:
     """Update all sites at once, for latents = scale x the regression's. Also EP's log evidence."""
-    # A label's cavity keeps the other labels of a repeated row.
-    mean, variance = regression.left_out
-    totals = np.array([process.total(sites[0]), process.total(sites[1])])
-    others = (np.array([mean / variance, 1 / variance]) + totals)[:, process.owners] - sites
-    variance = 1 / others[1]
-    mean = others[0] * variance
-
+    others = cavities(process, regression, sites)
+    mean, variance = others[0] / others[1], 1 / others[1]
     signed = scale * process.signs
     log_average, slope, curvature = process.link.tilt(signed * mean, scale**2 * variance)
     slope, curvature = signed * slope, np.maximum(scale**2 * curvature, 0)
     updated = np.array([slope + mean * curvature, curvature]) / (1 - variance * curvature)
 
     log_site_average = _log_normaliser(others + sites) - _log_normaliser(others)
-    log_evidence = regression.log_evidence() - regression.log_fit(np.zeros(len(totals[0])))
+    log_evidence = regression.log_evidence() - regression.log_fit(np.zeros(len(process.inputs)))
     return updated, log_evidence + np.sum(log_average - log_site_average)
 
 
@@ -56,6 +58,9 @@ class EpFit:
     regression: Regression
     sites: Array
     log_evidence: float
+
+    def log_posterior(self) -> float:
+        return self.log_evidence + log_hyperprior(self.regression.prior.parameters)
 
     def predict(self, inputs: Array) -> Array:
         """The probability [P] of the positive class at new rows [P, D]."""
@@ -75,20 +80,23 @@ def fit_ep(process: Process, parameters: Array, sites: Array) -> EpFit:
 
 
 def fit_ep_at_map(process: Process) -> EpFit:
-    """Maximises EP's evidence times the prior of the log parameters."""
+    """Maximises EP's evidence times the prior of the log parameters, from two starts."""
+    typical = process.typical_parameters()
+    # From long lengthscales alone, a fine pattern is taken for noise.
+    fits = [_climb(process, start) for start in (typical, np.r_[typical[0], typical[1:] - 1.5])]
+    return max(fits, key=EpFit.log_posterior)
+
+
+def _climb(process: Process, start: Array) -> EpFit:
     sites = first_sites(process)
 
     def loss(parameters: Array) -> tuple[float, Array]:
         nonlocal sites
         fit = fit_ep(process, parameters, sites)
-        sites, regression = fit.sites, fit.regression
-        gradient = regression.evidence_gradient()
-        return (
-            -fit.log_evidence - log_hyperprior(parameters),
-            -gradient - hyperprior_slope(parameters),
-        )
+        sites = fit.sites
+        gradient = fit.regression.evidence_gradient() + hyperprior_slope(parameters)
+        return -fit.log_posterior(), -gradient
 
-    start = process.typical_parameters()
     bounds = [(-8, 12)] * len(start)
     best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6)
     return fit_ep(process, best.x, sites)

@@ -48,7 +48,8 @@ class Guide:
         updated, _ = ep.sweep(process, regression, self.sites, scale)
         sites = self.sites + rate * (updated - self.sites)
         # A site widens with its latent's uncertainty, once that passes the link's own noise.
-        unexplained = np.mean(regression.left_out[1]) / regression.prior.variance
+        precision = ep.cavities(process, regression, self.sites)[1]
+        unexplained = np.mean(1 / precision) / regression.prior.variance
         self.growth += rate * (unexplained / process.link.noise - self.growth)
         change = self.scale(log_variance) / scale
         self.sites = sites * np.array([[change], [change**2]])

@@ -16,7 +16,7 @@ from engplvm.tasks import Failure, Task, make_task, seed_for
 
 def plan(spec: McmcSpec, data: TrainingData, status: Status) -> Plan[Record]:
     problem = pose(data)
-    length = segment_length(spec, *problem.inputs.shape)
+    length = segment_length(spec, problem)
     segments = -(-sum(spec.lengths()) // length) * spec.chains
     status.expected_tasks["mcmc"] = (segments + spec.ep) * len(problem.positives) + 1
 

@@ -144,9 +144,15 @@ def test_no_nearby_parameters_beat_the_map():
     best = ep.fit_ep_at_map(process)
 
     def log_posterior(parameters):
-        fit = ep.fit_ep(process, parameters, best.sites)
-        return fit.log_evidence + hyperprior.log_hyperprior(parameters)
+        return ep.fit_ep(process, parameters, best.sites).log_posterior()
 
     found = best.regression.prior.parameters
     nearby = [log_posterior(found + way) for way in rng.normal(size=(10, 4)) / 20]
     assert max(nearby) < log_posterior(found)
+
+
+def test_the_map_finds_a_fine_pattern():
+    inputs = np.linspace(-1.7, 1.7, 60)[:, None]
+    signs = np.sign(np.sin(11 * inputs[:, 0] + 0.1))
+    fit = ep.fit_ep_at_map(make_process(inputs, signs, "logistic"))
+    assert np.mean((fit.predict(inputs) > 0.5) == (signs > 0)) > 0.95
