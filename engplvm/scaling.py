@@ -37,7 +37,7 @@ def fit_scaling(values: Array, method: str) -> Scaling:
         scale[varying] = sd
     elif method == "global":
         scale[varying] = sd.max() * np.sqrt(np.mean((sd / sd.max()) ** 2))
-    elif not 0.1 < sd.max() < 100:
+    elif not 0.1 < sd.max() < 30:
         # The model is the same under one factor for all columns, but its jitter is absolute.
         scale[varying] = 10 ** np.round(np.log10(sd.max()))
     return Scaling(centre, scale, varying)

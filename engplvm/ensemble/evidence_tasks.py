@@ -8,18 +8,22 @@ from engplvm.arrays import Array
 from engplvm.data import TrainingData
 from engplvm.ensemble.subsample import SCORED_ROWS, Subsample
 from engplvm.evidence.annealing import anneal
+from engplvm.evidence.bridge import slope_at
 from engplvm.evidence.columns import fit_levels, fit_noise
 from engplvm.evidence.exact import Exact, Hyperparameters, column_log_likelihoods
 from engplvm.evidence.filling import filled_dims
 from engplvm.evidence.gaussian import Gaussian, curvature
 from engplvm.evidence.mixture import Generation, draw_generation
-from engplvm.evidence.polish import adjustment, hyperparameters_of, polish
+from engplvm.evidence.polish import Polished, adjustment, hyperparameters_of, polish
 from engplvm.evidence.target import Target
+from engplvm.evidence.tracking import track
 from engplvm.gplvm.fit import Fit
+from engplvm.gplvm.observed import Observed
 from engplvm.records import Record
 
 _FIRST_STEP = 0.4
 _RACING_DRAWS = 8
+_TRACKING_STEPS = 3
 _JOINT_SIZE = 1500  # the most latent values for which a proposal keeps all their covariances
 _CURVATURE_DRAWS = 6
 
@@ -47,13 +51,15 @@ def polish_cell(
     target, q = Target(observed, polished.hyper, prior), polished.q
     generation = draw_generation(target, [q], np.ones(1), _RACING_DRAWS, rng)
     pilot = anneal(target, q, temperatures, _FIRST_STEP, rng, tune=True)
-    return _compact(generation) | {
-        "state": {"hyper": polished.hyper, "mean": q.mean, "precision": q.precision},
-        "adjustment": adjustment(polished),
-        "pilot": pilot.log_weight,
-        "step": pilot.step,
-        "filled_dims": filled_dims(list(generation.draws[:3]), rng),
-    }
+    return (
+        _compact(generation)
+        | _state(polished)
+        | {
+            "pilot": pilot.log_weight,
+            "step": pilot.step,
+            "filled_dims": filled_dims(list(generation.draws[:3]), rng),
+        }
+    )
 
 
 def anneal_chain(
@@ -66,9 +72,39 @@ def anneal_chain(
     seed: int,
 ) -> Record:
     observed, _ = Subsample(**subsample).scored(data)
-    target = Target(observed, Hyperparameters(**state["hyper"]), prior)
-    q = Gaussian(state["mean"], state["precision"])
+    target, q = _restore(observed, state, prior)
     return {"log_weight": anneal(target, q, temperatures, step, np.random.default_rng(seed))[0]}
+
+
+def track_cell(
+    data: TrainingData, subsample: Record, state: Record, moves: int, prior: str, seed: int
+) -> Record:
+    """Refit the hyperparameters to the posterior itself, and the Gaussian to its draws."""
+    (observed, units), rng = Subsample(**subsample).scored(data), np.random.default_rng(seed)
+    target, q = _restore(observed, state, prior)
+    tracked = track(target, q, units, moves, _TRACKING_STEPS, rng)
+    hyper, draws = tracked.target.hyper, tracked.draws[moves // 3 :]
+    exacts = [Exact(observed, hyper, draw) for draw in draws[:: max(len(draws) // 5, 1)]]
+    bend = np.mean([curvature(exact) for exact in exacts], axis=0)
+    q = Gaussian.with_prior((q.mean + draws.mean(axis=0)) / 2, bend)
+    _, charge = fit_noise(observed, exacts[-1].misfits, units)
+    return _state(Polished(hyper, q, charge))
+
+
+def bridge_slope(
+    data: TrainingData,
+    subsample: Record,
+    state: Record,
+    end: Record,
+    t: float,
+    moves: int,
+    prior: str,
+    seed: int,
+) -> Record:
+    (observed, units), rng = Subsample(**subsample).scored(data), np.random.default_rng(seed)
+    target, q = _restore(observed, state, prior)
+    slope, error = slope_at(t, target, Hyperparameters(**end), q, units, moves, rng)
+    return {"slope": slope, "error": error}
 
 
 def first_generation(
@@ -98,7 +134,7 @@ def next_generation(
 ) -> Record:
     """Draws from the mixture of the polished clusters, at the first's hyperparameters."""
     (observed, _), rng = Subsample(**subsample).scored(data), np.random.default_rng(seed)
-    target = Target(observed, Hyperparameters(**states[0]["hyper"]), prior)
+    target, _ = _restore(observed, states[0], prior)
     mixands = [_joint(target, Gaussian(s["mean"], s["precision"]), rng) for s in states]
 
     def weigh(latents: Array) -> float:
@@ -115,6 +151,16 @@ def _joint(target: Target, q: Gaussian, rng: np.random.Generator) -> Gaussian:
     at_draws = (Exact(target.observed, target.hyper, q.draw(rng)) for _ in range(_CURVATURE_DRAWS))
     total = sum(curvature(exact, joint=True) for exact in at_draws)
     return Gaussian.with_prior(q.mean, np.asarray(total) / _CURVATURE_DRAWS)
+
+
+def _state(polished: Polished) -> Record:
+    state = {"hyper": polished.hyper, "mean": polished.q.mean, "precision": polished.q.precision}
+    return {"state": state, "adjustment": adjustment(polished)}
+
+
+def _restore(observed: Observed, state: Record, prior: str) -> tuple[Target, Gaussian]:
+    target = Target(observed, Hyperparameters(**state["hyper"]), prior)
+    return target, Gaussian(state["mean"], state["precision"])
 
 
 def _scored_rows(record: Record) -> Fit:

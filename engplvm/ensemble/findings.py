@@ -1,5 +1,6 @@
 """What the search over cells holds as it runs, and what it ends with."""
 
+import math
 from dataclasses import dataclass, field
 
 from engplvm.arrays import Array
@@ -17,7 +18,7 @@ class Member:
     message: str | None = None
     fit: Fit | None = None
     rows: Array | None = None  # the table's rows that the fit holds, in its order
-    bound: float | None = None
+    bound: float = -math.inf
     iterations: int = 0
     share: float = 0.0  # of its cell's last generation of samples
     weight: float = 0.0  # that share of the cell's probability
@@ -37,13 +38,13 @@ class Cell:
     member: int | None = None  # its best, as an index into `Findings.members`; None at dim 0
 
     def ranked(self) -> list[Member]:
-        """The members that have a fit, best first. One trained on more rows is the better."""
+        """The members that have a fit, best first."""
         fitted = [member for member in self.members if member.fit]
-        return sorted(fitted, key=lambda m: (-len(m.fit.mean), -m.bound))  # type: ignore
+        return sorted(fitted, key=lambda m: (-m.bound, m.start, m.copy))
 
     @property
     def log_evidence(self) -> float:
-        return self.estimate["log_evidence"] if self.estimate else -float("inf")
+        return self.estimate["log_evidence"] if self.estimate else -math.inf
 
 
 @dataclass(frozen=True)

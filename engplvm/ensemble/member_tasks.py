@@ -11,7 +11,7 @@ from engplvm.gplvm import moves
 from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.member import reused_member
 from engplvm.gplvm.optimiser import Trained
-from engplvm.gplvm.starts import start_latents, starting_fit
+from engplvm.gplvm.starts import faint_fit, start_latents, starting_fit
 from engplvm.records import Record
 
 _HOLD = 15
@@ -38,6 +38,13 @@ def train_member(
     if parent and Fit(**parent).dim == dim:
         fit = _adapt(values, Fit(**parent), kernel, inducing_points, per_axis)
         return _report(_continue(values, fit, iterations, seed))
+    if start.startswith("held_") and not parent:
+        units = Subsample(**subsample).units
+        fit = faint_fit(
+            values, units, start.removeprefix("held_"), kernel, dim, inducing_points, rng
+        )
+        member = reused_member(values, fit.per_axis() if per_axis else fit, seed)
+        return _report(member.train(iterations, hold=iterations))
     if parent:
         latents = moves.latents_at_dim(values[: len(parent["mean"])], Fit(**parent), dim, rng)
     else:
@@ -46,14 +53,16 @@ def train_member(
     if len(latents) < len(values):
         fit = moves.add_rows(values, fit)
     try:
-        trained = reused_member(values, fit, seed).train(iterations, hold=_HOLD)
+        trained = reused_member(values, fit, seed).train(
+            iterations, hold=min(_HOLD, iterations // 2)
+        )
         if not _collapsed(trained.fit):
             return _report(trained)
     except (np.linalg.LinAlgError, FloatingPointError):
         pass
     # Less noise, held for longer, leaves a fit no way out but to explain the table.
     fit = replace(fit, noise=fit.noise / 4, lengthscales=fit.lengthscales / 2)
-    trained = reused_member(values, fit, seed).train(iterations, hold=3 * _HOLD)
+    trained = reused_member(values, fit, seed).train(iterations, hold=3 * iterations // 4)
     return _report(trained) | {"retried": True}
 
 

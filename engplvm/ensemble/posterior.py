@@ -42,13 +42,14 @@ def cell_probabilities(spec: EnsembleSpec, cells: list[Cell]) -> tuple[Array, Ar
     by_evidence = np.mean(odds / odds.sum(axis=1, keepdims=True), axis=0)
 
     final = by_evidence.copy()
-    for index, cell in enumerate(cells):
+    for index in np.argsort(-dims, kind="stable"):
+        cell, held = cells[index], final[index]
         filled = cell.polished["filled_dims"] if cell.polished else {}
         odds_of = {d: p * (spec.dim_prior or {}).get(d, 1.0) for d, p in filled.items()}
         for dim, odds_here in odds_of.items():
             thinner = (dims == dim) & np.isfinite(scores)
             if dim < cell.dim and thinner.any() and odds_here:
-                moved = by_evidence[index] * (1 - _UNSEEN_SHEET) * odds_here / sum(odds_of.values())
+                moved = held * (1 - _UNSEEN_SHEET) * odds_here / sum(odds_of.values())
                 final[index] -= moved
                 final[thinner] += moved * np.exp(normalised(scores[thinner]))
     return by_evidence, final

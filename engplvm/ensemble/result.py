@@ -9,7 +9,7 @@ from engplvm.ensemble.subsample import SCORED_ROWS
 from engplvm.records import Record
 from engplvm.specs.ensemble import EnsembleSpec
 
-_LINEAR_LENGTHSCALE = 5.0
+_LINEAR_LENGTHSCALE = 8.0
 _SURE = 0.8
 
 
@@ -28,15 +28,28 @@ def posterior_fields(spec: EnsembleSpec, cells: list[Cell]) -> Record:
     return marginals(described) | {"cells": described}
 
 
+def embedding_member(spec: EnsembleSpec, all_cells: list[Cell]) -> Member:
+    """The best member of the likeliest cell of the likeliest dim above 0."""
+    cells = [cell for cell in all_cells if cell.estimate]
+    fields = posterior_fields(spec, cells)
+    return max(
+        (
+            (fields["dimension_posterior"][str(cell.dim)], described["probability"], cell.polished)
+            for cell, described in zip(cells, fields["cells"], strict=True)
+            if cell.polished
+        ),
+        key=lambda entry: entry[:2],
+    )[2]["member"]
+
+
 def conclude(
     spec: EnsembleSpec,
     prepared: Prepared,
     all_cells: list[Cell],
     best: Member,
-    shape: Record,
+    clusters: int,
     partial: bool,
 ) -> Findings:
-    all_cells = sorted(all_cells, key=lambda cell: (cell.dim, spec.kernels.index(cell.kernel)))
     cells = [cell for cell in all_cells if cell.estimate]
     members = [m for cell in all_cells for m in sorted(cell.members, key=lambda m: m.start)]
     result = posterior_fields(spec, cells)
@@ -45,24 +58,27 @@ def conclude(
         for member in cell.members:
             member.weight = member.share * described["probability"]
     holder = cells[int(np.argmax([cell["evidence_probability"] for cell in result["cells"]]))]
-    result["shape"] = _shape(result["best"]["dim"], holder, shape["clusters"])
+    result["shape"] = _shape(result["best"]["dim"], holder, clusters)
     result |= {
-        "summary": _summary(result, shape["clusters"]),
+        "summary": _summary(result, clusters),
         "ard_lengthscales": _ard_lengthscales(cells, best),
         "scored_rows": min(len(prepared.rows), SCORED_ROWS),
         "members": [_describe(member) for member in members],
         "best_member": members.index(best),
         "partial": partial,
     }
-    warnings = _warnings(spec, prepared, result, holder, shape["clusters"])
+    warnings = _warnings(spec, prepared, result, holder, clusters)
     result["warnings"] = [{"code": code, "message": text} for code, text in warnings.items()]
     return Findings(result, members, cells, members.index(best))
 
 
 def _describe(member: Member) -> Record:
-    names = "kernel", "dim", "start", "bound", "weight", "status", "iterations", "message"
+    names = "kernel", "dim", "start", "weight", "status", "iterations", "message"
     rows = 0 if member.rows is None else len(member.rows)
-    return {name: getattr(member, name) for name in names} | {"rows": rows}
+    return {name: getattr(member, name) for name in names} | {
+        "rows": rows,
+        "bound": member.bound if member.fit else None,
+    }
 
 
 def _ard_lengthscales(cells: list[Cell], best: Member) -> list[float]:

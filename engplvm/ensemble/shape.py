@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from engplvm.arrays import Array
 from engplvm.data import TrainingData
-from engplvm.ensemble.subsample import SCORED_ROWS, Subsample
+from engplvm.ensemble.subsample import Subsample
 from engplvm.gplvm.starts import principal_scores
 from engplvm.records import Record
 
@@ -15,8 +15,8 @@ _SILHOUETTE = 0.55
 _GAP = 2.0  # between two clusters, in units of the distance from a row to its 5th neighbour
 
 
-def describe_shape(data: TrainingData, subsample: Record, fit: Record) -> Record:
-    values = Subsample(**subsample).values(data)[:SCORED_ROWS]
+def describe_shape(data: TrainingData, subsample: Record) -> Record:
+    values = Subsample(**subsample).values(data)
     return {"clusters": count_clusters(principal_scores(values, min(values.shape[1], 10)))}
 
 

@@ -1,5 +1,6 @@
 """The steps of the search. Each is a plan that runs tasks and records what they found."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from engplvm.ensemble.findings import Cell, Member
 from engplvm.ensemble.prepare import Prepared
-from engplvm.ensemble.subsample import SCORED_ROWS, Subsample
+from engplvm.ensemble.subsample import FITTED_ROWS, SCORED_ROWS, Subsample
+from engplvm.evidence.bridge import NODES
 from engplvm.evidence.clusters import cluster_draws
 from engplvm.evidence.weights import normalised, summarise
 from engplvm.gplvm.fit import Fit
@@ -22,43 +24,55 @@ _PILOT_TEMPERATURES = 20
 _PILOT_ERROR = 3.0  # nats, for one short chain at dim 1; it grows as √dim
 _DRAWS = 128
 _MOST_MIXANDS = 4
+_MOST_INDUCING_POINTS = 50
+_TRACKING_MOVES = 45
+_BRIDGE_MOVES = 100
 
 
 class Steps:
     def __init__(self, spec: EnsembleSpec, prepared: Prepared) -> None:
         self.spec, self.prepared = spec, prepared
+        self.kernels = list(dict.fromkeys(spec.kernels))
+        # The lead kernel gets every start, and the other curved ones start from its fits.
+        self.lead = min(self.kernels, key=lambda kernel: (kernel != "rbf", kernel == "linear"))
+        self.chooses_starts = spec.starts is None and spec.members is None
+        # With no dims to compare, members need not be cheap.
+        self.sole_dim = len(set(spec.dims or []) - {0}) == 1
+        self.scored = Subsample(vars(prepared.scaling), prepared.rows[:SCORED_ROWS])
         self.effort = spec.iterations_for(_FULL_EFFORT_ITERATIONS) / _FULL_EFFORT_ITERATIONS
 
     def train(
         self,
         member: Member,
         iterations: int,
-        rows: int,
         *,
         parent: Fit | None = None,
         per_axis: bool = False,
-        inducing_points: int | None = None,
+        all_rows: bool = False,
         essential: bool = False,
     ) -> Plan[None]:
         """Start a member, or carry on from its own fit."""
         spec, parent = self.spec, member.fit or parent
-        if member.fit and spec.iterations:
+        if spec.iterations and not all_rows:
             iterations = min(iterations, spec.iterations - member.iterations)
-        if iterations < 1:
+        if iterations < 2 and member.fit:
             return
+        large = all_rows or self.sole_dim
+        rows = self.prepared.rows[: FITTED_ROWS if large else SCORED_ROWS]
+        inducing_points = min(10 + (15 if large else 10) * member.dim, _MOST_INDUCING_POINTS)
+        if member.kernel == "linear":
+            inducing_points = member.dim + 2  # dim of them already make it exact
         identity = member.kernel, member.dim, member.start, member.copy, member.iterations
         task = make_task(
             "engplvm.ensemble.member_tasks:train_member",
             f"train the {member.kernel} member of dim {member.dim} from {member.start}",
             essential=essential,
-            subsample=self.subsample(rows),
+            subsample=replace(self.scored, rows=rows),
             kernel=member.kernel,
             dim=member.dim,
             start=member.start,
             parent=parent,
-            inducing_points=spec.inducing_points
-            or inducing_points
-            or min(10 + 10 * member.dim, 50),
+            inducing_points=spec.inducing_points or inducing_points,
             per_axis=per_axis or spec.lengthscales == "per_axis",
             iterations=spec.iterations_for(iterations),
             seed=seed_for(spec.seed, *identity),
@@ -69,7 +83,7 @@ class Steps:
             if not member.fit:
                 member.status = "skipped" if result is SKIPPED else "failed"
             return
-        member.fit, member.rows = Fit(**result["fit"]), self.prepared.rows[:rows]
+        member.fit, member.rows = Fit(**result["fit"]), rows
         member.bound, member.status = result["bound"], result["status"]
         member.iterations += result["iterations"]
         if result.get("retried"):
@@ -80,20 +94,19 @@ class Steps:
         if not isinstance(result, Failure):
             cell.estimate = result | {"standard_error": 0.0, "ess": None, "estimator": "exact"}
 
-    def polish(self, cell: Cell, member: Member, *, brief: bool = False) -> Plan[bool]:
+    def polish(self, cell: Cell, member: Member, *, brief: bool = False) -> Plan[None]:
         """Score a cell from this member. The cell keeps the best that it has been offered."""
         [result] = yield [self._polish_task(cell, member.fit, brief)]
         if isinstance(result, Failure) or _first_measure(result) <= cell.log_evidence:
-            return False
+            return
         cell.polished = result | {"member": member}
         cell.estimate = {
             "log_evidence": _first_measure(result),
-            "standard_error": _PILOT_ERROR * np.sqrt(cell.dim) * (3 if brief else 1),
+            "standard_error": _PILOT_ERROR * cell.dim**0.5 * (3 if brief else 1),
             "ess": summarise(result["log_weights"])["ess"],
             "estimator": "brief" if brief else "pilot",
         }
         self._keep_generation(cell, result, {member: 1.0})
-        return True
 
     def adapt(self, cell: Cell) -> Plan[None]:
         """Two generations of samples: from the members, then from the clusters of their draws."""
@@ -156,8 +169,32 @@ class Steps:
             summary = self._summary(cell, np.array(log_weights))
             cell.estimate = summary | {"ess": cell.estimate["ess"], "estimator": "annealed"}
 
-    def subsample(self, rows: int) -> Subsample:
-        return Subsample(vars(self.prepared.scaling), self.prepared.rows[:rows])
+    def track(self, cell: Cell) -> Plan[None]:
+        assert cell.polished
+        state, moves = cell.polished["state"], self._scaled(_TRACKING_MOVES, 10)
+        [result] = yield [self._sampling_task("track_cell", cell, state=state, moves=moves)]
+        if not isinstance(result, Failure):
+            cell.polished = cell.polished | result
+
+    def bridge(self, smooth: Cell, rough: Cell) -> Plan[None]:
+        """Score the rougher cell by its difference from the smoother."""
+        assert smooth.polished and smooth.estimate and rough.polished and rough.estimate
+        ends = {"state": smooth.polished["state"], "end": rough.polished["state"]["hyper"]}
+        moves = self._scaled(_BRIDGE_MOVES, 10)
+        results = yield [
+            self._sampling_task("bridge_slope", rough, index, t=t, moves=moves, **ends)
+            for index, t in enumerate(NODES)
+        ]
+        if not any(isinstance(result, Failure) for result in results):
+            errors = [
+                smooth.estimate["standard_error"],
+                *(r["error"] / len(NODES) for r in results),
+            ]
+            rough.estimate |= {
+                "log_evidence": smooth.log_evidence + sum(r["slope"] for r in results) / len(NODES),
+                "standard_error": math.hypot(*errors),
+                "estimator": "bridged",
+            }
 
     def _polish_task(self, cell: Cell, fit: Fit | None, brief: bool) -> Task:
         return self._sampling_task(
@@ -180,7 +217,7 @@ class Steps:
 
     def _task(self, name: str, label: str, **arguments: Any) -> Task:
         function = f"engplvm.ensemble.evidence_tasks:{name}"
-        return make_task(function, label, subsample=self.subsample(SCORED_ROWS), **arguments)
+        return make_task(function, label, subsample=self.scored, **arguments)
 
     def _scaled(self, count: int, least: int) -> int:
         return max(round(self.effort * count), least)

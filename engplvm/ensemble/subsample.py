@@ -11,6 +11,7 @@ from engplvm.records import Record
 from engplvm.scaling import Scaling
 
 SCORED_ROWS = 300  # the exact GP is cubic in these
+FITTED_ROWS = 2000  # the most that a member trains on; the others are embedded by projection
 WIDE = 150  # columns, past which they share their variances
 
 
@@ -23,8 +24,13 @@ class Subsample:
         return Scaling(**self.scaling).apply(data.values[self.rows])
 
     def scored(self, data: TrainingData) -> tuple[Observed, Array]:
-        """What the evidence is of, and one user's unit of each column in the model's."""
+        """What the evidence is of, and the columns' units."""
         values = Scaling(**self.scaling).apply(data.values[self.rows[:SCORED_ROWS]])
-        units = 1 / self.scaling["scale"][self.scaling["varying"]]
         observed = Observed.of(values, shared_variances=values.shape[1] > WIDE)
-        return observed, np.clip(units / np.median(units), 1e-50, 1e50)
+        return observed, self.units
+
+    @property
+    def units(self) -> Array:
+        """One user's unit of each column in the model's, up to a common factor."""
+        scale = self.scaling["scale"][self.scaling["varying"]]
+        return np.clip(np.median(scale) / scale, 1e-50, 1e50)

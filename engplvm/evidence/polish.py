@@ -17,15 +17,15 @@ _MEAN_RATE = 0.3
 _HYPER_RATE = 0.06
 
 PARAMETER_CHARGE = 2.5  # nats: a posterior about a tenth as wide as the prior
-_UNUSED_AXIS_CHARGE = 10.0
-UNUSED_VARIANCE = 0.7  # an axis whose rows keep this much of the prior's variance is unused
+_UNUSED_AXIS_CHARGE = 6.0
+_FADING = 0.5, 0.8  # an axis is unused as its rows keep this much of the prior's variance
 
 
 @dataclass(frozen=True)
 class Polished:
     hyper: Hyperparameters
     q: Gaussian
-    column_charge: float
+    noise_charge: float
 
 
 def hyperparameters_of(fit: Fit, columns: int) -> Hyperparameters:
@@ -49,7 +49,7 @@ def polish(
     for round_ in range(rounds + 1):
         if round_ in (0, 2) and round_ < rounds:
             hyper = fit_levels(Exact(observed, hyper, mean + offset), units)
-            adam = _Adam()
+            adam = Adam()
         fresh = sum(curvature(Exact(observed, hyper, mean + o)) for o in (offset, -offset)) / 2
         bend = fresh if round_ < 2 else (bend + fresh) / 2
         q = Gaussian.with_prior(mean, bend)
@@ -65,20 +65,25 @@ def polish(
             mean = mean + np.clip(rate * _MEAN_RATE * newton, -0.3, 0.3)
             stretch = np.sqrt(np.mean(mean**2 + offset**2))
             mean = mean / stretch
-            to_scale, to_shape, to_ratios = np.split(
-                rate * _HYPER_RATE * adam(to_hyper), [1, 1 + len(hyper.shape)]
-            )
+            hyper = step_hyperparameters(hyper, rate * _HYPER_RATE * adam(to_hyper))
             hyper = replace(
-                hyper,
-                lengthscales=hyper.lengthscales * np.exp(0.5 * to_scale) / stretch,
-                shape=hyper.shape + to_shape,
-                ratios=hyper.ratios * np.exp(2 * to_ratios),
-                noise=np.sqrt(hyper.noise * noise),
+                hyper, lengthscales=hyper.lengthscales / stretch, noise=np.sqrt(hyper.noise * noise)
             )
-    return Polished(hyper, q, charge + level_charge(hyper.level))
+    return Polished(hyper, q, charge)
 
 
-class _Adam:
+def step_hyperparameters(hyper: Hyperparameters, change: Array) -> Hyperparameters:
+    """`change` is in the order of `Exact.gradient`. Lengthscales are the best known, ratios least."""
+    to_scale, to_shape, to_ratios = np.split(change, [1, 1 + len(hyper.shape)])
+    return replace(
+        hyper,
+        lengthscales=hyper.lengthscales * np.exp(0.5 * to_scale),
+        shape=hyper.shape + to_shape,
+        ratios=hyper.ratios * np.exp(2 * to_ratios),
+    )
+
+
+class Adam:
     def __init__(self) -> None:
         self.steps, self.first, self.second = 0, np.zeros(1), np.zeros(1)
 
@@ -98,11 +103,15 @@ def per_axis_charge(dim: int) -> float:
 def adjustment(polished: Polished) -> float:
     """What to add to the log integral around one mode, at fitted hyperparameters."""
     hyper, (rows, dim) = polished.hyper, polished.q.mean.shape
-    charge = polished.column_charge + PARAMETER_CHARGE * (2 + len(hyper.shape))
+    charge = polished.noise_charge + level_charge(hyper.level)
+    charge += PARAMETER_CHARGE * (2 + len(hyper.shape))
     if len(hyper.lengthscales) > 1:
         charge += per_axis_charge(dim)
-    used = int(np.sum(np.linalg.eigvalsh(polished.q.mean_covariance()) < UNUSED_VARIANCE))
-    return log_rotations(rows, used) - charge - _UNUSED_AXIS_CHARGE * (dim - used)
+    # A cell claims that all its axes matter, and one that does not has no rotations to count.
+    unused = np.interp(np.linalg.eigvalsh(polished.q.mean_covariance()), _FADING, (0, 1)).sum()
+    dims = np.arange(dim + 1)
+    rotations = np.interp(dim - unused, dims, [log_rotations(rows, used) for used in dims])
+    return float(rotations - charge - _UNUSED_AXIS_CHARGE * unused)
 
 
 def log_rotations(rows: int, dim: int) -> float:

@@ -37,11 +37,6 @@ class Target:
     def __call__(self, latents: Array) -> float:
         return Exact(self.observed, self.hyper, latents).value + log_prior(latents, self.prior)[0]
 
-    def with_gradient(self, latents: Array) -> tuple[float, Array]:
-        exact = Exact(self.observed, self.hyper, latents)
-        prior, to_latents = log_prior(latents, self.prior)
-        return exact.value + prior, exact.gradient()[0] + to_latents
-
     def with_prior_hyperparameters(self, rng: np.random.Generator) -> "Target":
         """One lengthscale, ratio and noise for all axes and columns, from log-normal priors."""
         lengthscale, ratio, noise = (

@@ -5,6 +5,7 @@ With Kuu = L Lᵀ, C = L⁻¹ Ψ2 L⁻ᵀ, p = L⁻¹ Ψ1ᵀ y and r = signal / 
     -½ [n log(2π noise) + log |I + rC| + (yᵀy - r pᵀ(I + rC)⁻¹p) / noise + r (ψ0 - tr C)].
 """
 
+import contextlib
 from typing import NamedTuple
 
 import numpy as np
@@ -31,8 +32,9 @@ class Solved(NamedTuple):
 
 def _solve(c: Array, ratios: Array) -> Solved:
     if ratios.min() == ratios.max():
-        inverse, log_determinant = inverse_factor(np.eye(len(c)) + ratios[0] * c)
-        return Solved(inverse.T, np.ones((len(c), len(ratios))), np.full(1, log_determinant))
+        with contextlib.suppress(np.linalg.LinAlgError):  # rounding can leave C just indefinite
+            inverse, log_determinant = inverse_factor(np.eye(len(c)) + ratios[0] * c)
+            return Solved(inverse.T, np.ones((len(c), len(ratios))), np.full(1, log_determinant))
     eigenvalues, basis = np.linalg.eigh(c)
     growth = 1 + np.outer(np.maximum(eigenvalues, 0), ratios)
     return Solved(basis, 1 / growth, np.log(growth).sum(axis=0))

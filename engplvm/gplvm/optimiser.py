@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.gplvm.bound import bound_and_gradient, draws_for, observe, score
+from engplvm.gplvm.bound import JITTER, bound_and_gradient, draws_for, observe, score
 from engplvm.gplvm.fit import PARAMETERS, Fit
 from engplvm.gplvm.lbfgs import maximise
 from engplvm.gplvm.observed import Observed
 
 _POSITIVE = ("variance", "lengthscales", "signal", "noise")
+_EPSILON = 5e-17
 _TOLERANCE_A_ROW = 5e-4
 
 
@@ -63,6 +64,7 @@ class _Problem:
             bound, by_name = bound_and_gradient(self.observed, fit, self.draws)
         except np.linalg.LinAlgError:
             return -np.inf, point, point
+        bound -= self._rounding_error(fit, by_name)
         slopes = vars(fit) | {"noise": fit.noise - self.floor, "shape": 1.0}
         slopes["mean"] = slopes["inducing"] = 1 / stretch
         gradient, scales = np.empty((2, len(point)))
@@ -73,6 +75,19 @@ class _Problem:
             )
             scales[place].reshape(shape)[...] = scale
         return (bound if np.isfinite(gradient.sum()) else -np.inf), gradient, scales
+
+    def _rounding_error(self, fit: Fit, gradient: dict[str, Array]) -> float:
+        """How many nats of the bound may be rounding; its gradient is taken off `gradient`.
+
+        A linear table drives the signal up without limit, and Kuu toward singular. Charging for
+        the error keeps the optimiser from climbing it.
+        """
+        values = self.observed.mask.size * self.observed.stands_for
+        size = _EPSILON * values * len(fit.inducing) / JITTER
+        errors = size * fit.signal.mean() * fit.signal / fit.noise / len(fit.noise)
+        gradient["signal"] -= errors / fit.signal + errors.sum() / fit.signal.sum()
+        gradient["noise"] += errors / fit.noise
+        return float(errors.sum())
 
     def _squared_scales(self, fit: Fit, stretch: Array) -> dict[str, Array | float]:
         observed = self.observed
@@ -101,7 +116,7 @@ def optimise(values: Array, fit: Fit, iterations: int, seed: int = 0, *, hold: i
     with np.errstate(all="ignore"):  # the line search backs away from what is not finite
         if hold:
             problem.held = ("signal", "noise")
-            point, spent, _ = maximise(problem, point, min(hold, iterations // 2), tolerance)
+            point, spent, _ = maximise(problem, point, min(hold, iterations - 1), tolerance)
             problem.held = ()
         point, more, converged = maximise(problem, point, iterations - spent, tolerance)
     fit, _ = problem.unpack(point)

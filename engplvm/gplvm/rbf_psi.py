@@ -2,7 +2,8 @@
 
 For a row with q(x) = N(μ, S), w = 1 / (1 + 2S) and u = Sw, each summed over the axes,
 
-    E k(z, x) k(x, z') = exp(a(z) + a(z') + u z z'),  a(z) = w μ z - (w + 1) z²/4 - w μ²/2 + log(w)/4.
+    E k(z, x) k(x, z') = exp(a(z) + a(z') + u z z'),
+    a(z) = w μ z - (w + 1) z²/4 - w μ²/2 + log(w)/4.
 
 So a pair of inducing points costs a row Q multiplications and one exponential. The compiled loops
 run along the rows, which are the last axis here, and take the latent axes a few at a time.

@@ -1,6 +1,7 @@
 """Where a member begins."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csgraph
@@ -12,6 +13,7 @@ from engplvm.gplvm.kernels import kernel_named, squared_distances
 
 _NEIGHBOURS = {"isomap": 5, "isomap_wide": 12, "spectral": 8}
 _STARTING_NOISE = 0.05
+_ALIKE_UNITS = 5.0
 
 
 def principal_scores(values: Array, dim: int) -> Array:
@@ -71,6 +73,29 @@ def starting_fit(
     )
     fit = fit.per_axis() if per_axis else fit
     return fit.per_column(values.shape[1]) if per_column else fit
+
+
+def faint_fit(
+    values: Array,
+    units: Array,
+    kind: str,
+    kernel: str,
+    dim: int,
+    inducing_points: int,
+    rng: np.random.Generator,
+) -> Fit:
+    """A smooth start for a noisy table, with somewhat less noise than a linear fit would leave.
+
+    Columns with like `units` [D] may share an instrument, so their noise starts equal in them.
+    """
+    units = units if units.max() < _ALIKE_UNITS * units.min() else np.ones_like(units)
+    measured = values / units
+    variances = np.linalg.svd(np.nan_to_num(measured), compute_uv=False) ** 2 / len(values)
+    noise = (
+        0.6 * variances[min(dim, len(variances) - 1) :].mean() + 1e-3 * variances[0]
+    ) * units**2
+    fit = starting_fit(values, start_latents(measured, kind, dim, rng), kernel, inducing_points)
+    return replace(fit, lengthscales=np.array([2.3]), signal=10 * noise, noise=noise)
 
 
 def spread_out(points: Array, count: int) -> Array:

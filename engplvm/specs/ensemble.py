@@ -20,7 +20,7 @@ Weight = Annotated[float, Field(ge=0, le=1e100)]
 class EnsembleSpec(ClassificationSpec):
     kind: Literal["ensemble"] = "ensemble"
     kernels: list[KernelName] = Field(
-        ["rbf", "matern52", "matern32", "exponential"],
+        ["rbf", "matern52", "matern32", "exponential", "linear"],
         min_length=1,
         max_length=20,
         description="rbf, matern52, matern32, exponential, rational_quadratic, periodic, linear, "

@@ -1,0 +1,64 @@
+"""The race over kernels, which start from the lead kernel's best fits."""
+
+import itertools
+
+from engplvm.ensemble.findings import Cell, Member
+from engplvm.ensemble.standings import CLOSE, CONTENDING, WORTH_A_LOOK, Standings
+from engplvm.ensemble.steps import Steps
+from engplvm.search import Plan
+
+_ITERATIONS = 35
+_BY_ROUGHNESS = ("matern52", "matern32", "exponential")
+_ROUGHNESS_PAYS = 3.0  # nats over RBF
+_MOST_BIAS = {"matern32": 25.0, "exponential": 100.0}  # nats, against the next smoother kernel
+
+
+def try_kernels(steps: Steps, standings: Standings) -> Plan[None]:
+    """In full at the best dim. Elsewhere briefly, unless what they gained there would matter."""
+    leads = [cell for cell in standings.ranked() if cell.kernel == steps.lead]
+    others = [kernel for kernel in steps.kernels if kernel not in (steps.lead, "linear")]
+    if not leads:
+        return
+    leads.sort(key=lambda cell: cell.dim != standings.ranked()[0].dim)
+    best = leads[0]
+    hopeless = standings.behind(best) > WORTH_A_LOOK
+    yield [_try_kernel(steps, standings, kernel, best, hopeless) for kernel in others]
+    winner, plans = standings.ranked()[0], []
+    for lead, kernel in itertools.product(leads[1:], others):
+        gain = standings.cell(kernel, best.dim).log_evidence - best.log_evidence
+        behind = standings.behind(lead) - gain
+        if steps.spec.dims or abs(lead.dim - best.dim) == 1 or behind < WORTH_A_LOOK:
+            brief = behind > (2 * CONTENDING if kernel == winner.kernel else CLOSE)
+            plans.append(_try_kernel(steps, standings, kernel, lead, brief))
+    yield plans
+    standings.report()
+
+
+def _try_kernel(
+    steps: Steps, standings: Standings, kernel: str, lead: Cell, brief: bool
+) -> Plan[None]:
+    assert lead.polished
+    cell, member = standings.cell(kernel, lead.dim), Member(kernel, lead.dim, steps.lead)
+    cell.members.append(member)
+    iterations = _ITERATIONS // 3 if brief else _ITERATIONS
+    yield from steps.train(member, iterations, parent=lead.polished["member"].fit)
+    if member.fit:
+        yield from steps.polish(cell, member, brief=brief)
+
+
+def bridge_to_rougher(steps: Steps, standings: Standings, dim: int) -> Plan[None]:
+    """Where roughness pays, measure each rougher kernel against the one before it.
+
+    Annealing from a Gaussian falls short by more the rougher the kernel is, as its posterior is
+    more rugged. A path between two kernels has no such distance to cover.
+    """
+    cells = {cell.kernel: cell for cell in standings.ranked(dim)}
+    for names in itertools.pairwise(_BY_ROUGHNESS):
+        if names[0] in cells and names[1] in cells:
+            smooth, rough = cells[names[0]], cells[names[1]]
+            best = max(cell.log_evidence for cell in cells.values())
+            pays = "rbf" not in cells or best > cells["rbf"].log_evidence + _ROUGHNESS_PAYS
+            behind = smooth.log_evidence - rough.log_evidence
+            in_play = best - smooth.log_evidence < _ROUGHNESS_PAYS
+            if pays and in_play and -_ROUGHNESS_PAYS < behind < _MOST_BIAS[rough.kernel]:
+                yield from steps.bridge(smooth, rough)
