@@ -20,12 +20,13 @@ from engplvm.gplvm.linalg import inverse_factor
 from engplvm.records import Record
 
 _RIDGE_LENGTHSCALE = 2.0
+_MCMC_ROWS, _MCMC_DRAWS = 150, 30  # it is cubic in the rows, and is fitted 16 times a member
 
 
 class Classifier(NamedTuple):
     fit: Callable[..., Record]  # (points, labels, *setting)
     score: Callable[[Record, Array], Array]
-    settings: Sequence[tuple[Any, ...]]  # to choose from; on a tie, the first
+    settings: Sequence[tuple[Any, ...]]  # to choose from; the first is the safest
 
 
 def _covariance(kernel: str, points: Array, others: Array, lengthscale: float) -> Array:
@@ -127,6 +128,18 @@ def _score_neighbours(neighbours: Record, points: Array) -> Array:
     return -5 * np.log(np.column_stack(distances))
 
 
+def _fit_mcmc(points: Array, labels: Array) -> Record:
+    from engplvm.mcmc.classifier import McmcClassifier
+
+    return McmcClassifier(max_rows=_MCMC_ROWS, draws=_MCMC_DRAWS).fit(points, labels).to_record()
+
+
+def _score_mcmc(record: Record, points: Array) -> Array:
+    from engplvm.mcmc.classifier import McmcClassifier
+
+    return np.log(McmcClassifier.from_record(record).predict_proba(points) + 1e-12)
+
+
 def _grid(*choices: Sequence[float]) -> list[tuple[float, ...]]:
     return list(itertools.product(*choices))
 
@@ -140,4 +153,5 @@ CLASSIFIERS = {
     ),
     "neighbours": Classifier(_fit_neighbours, _score_neighbours, _grid((3, 1, 10))),
     "forest": Classifier(forest.fit, forest.score, [()]),
+    "gp_mcmc": Classifier(_fit_mcmc, _score_mcmc, [()]),
 }

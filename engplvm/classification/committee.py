@@ -12,7 +12,7 @@ from engplvm.classification.voters import Voter
 from engplvm.prediction.projection import Latents
 from engplvm.records import Record
 
-_PULL_TO_EQUAL_WEIGHTS = 30.0
+_PULL_TO_EQUAL_WEIGHTS = 20.0
 _SPARE_VOTE = 0.5  # shared out by mean probability, which also breaks ties
 
 

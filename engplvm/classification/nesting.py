@@ -34,13 +34,19 @@ def teaching_rows(labels: Array, folds: Array, trial: int) -> Array:
 
 
 def cross_fit(
-    classifier: str, points: Array, draws: Array, labels: Array, folds: Array, classes: int
+    classifier: str,
+    points: Array,
+    draws: Array,
+    labels: Array,
+    folds: Array,
+    classes: int,
+    tune: bool,
 ) -> Nested:
     """Classifiers learn from `points` [N, Q], and rows are judged by their `draws` [N, J, Q]."""
     trials, in_fold = range(FOLDS + 1), [np.flatnonzero(folds == fold) for fold in range(FOLDS)]
     teaching = [teaching_rows(labels, folds, trial) for trial in trials]
     chosen: dict[int, tuple[float, float, Any, dict[frozenset[int], Trained]]] = {}
-    for setting in CLASSIFIERS[classifier].settings:
+    for setting in CLASSIFIERS[classifier].settings[: None if tune else 1]:
         fits, scores = {}, np.zeros((FOLDS + 1, len(labels), classes))
         for fold, trial in itertools.combinations(trials, 2):
             kept = (folds != fold) & (folds != trial)

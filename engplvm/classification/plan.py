@@ -5,7 +5,7 @@ from typing import Any
 
 from engplvm.records import Record
 from engplvm.search import Plan, SearchFailed, require
-from engplvm.specs.classification import ClassificationSpec
+from engplvm.specs.ensemble import EnsembleSpec
 from engplvm.tasks import Failure, Task, make_task, seed_for
 
 PAPER_CLASSIFIER = "svm"
@@ -18,6 +18,7 @@ _LINEAR_VOTERS = (
     ("plain", "neighbours"),
 )
 _CURVED_CLASSIFIER = "kernel_ridge"
+_THOROUGH_ITERATIONS = 100  # a spec that allows fewer gets no tuning and no forest
 
 
 @dataclass(frozen=True)
@@ -34,19 +35,24 @@ class Ballot:
 class Classification:
     """The steps of training a job's classifier. Each is a plan."""
 
-    spec: ClassificationSpec
+    spec: EnsembleSpec
     units: Record
     labelled: Record
     scores: dict[str, Record] = field(default_factory=dict)
+    held_out: Any = None  # [validated rows, C]: the committee's log probabilities, once fused
 
     @classmethod
-    def begin(cls, spec: ClassificationSpec, units: Record) -> "Plan[Classification]":
+    def begin(cls, spec: EnsembleSpec, units: Record) -> "Plan[Classification]":
         seed = seed_for(spec.seed, "folds")
         task = _task("choose_labelled", "choose the labelled rows", essential=True, seed=seed)
         return cls(spec, units, (yield from require(task)))
 
+    @property
+    def _thorough(self) -> bool:
+        return self.spec.iterations_for(_THOROUGH_ITERATIONS) == _THOROUGH_ITERATIONS
+
     def score_baseline(self) -> Plan[None]:
-        arguments = {"labelled": self.labelled, "units": self.units}
+        arguments = {"labelled": self.labelled, "units": self.units, "tune": self._thorough}
         [result] = yield [_task("score_logistic", "score the logistic baseline", **arguments)]
         if not isinstance(result, Failure):
             self.scores["logistic"] = result["scores"]
@@ -58,6 +64,7 @@ class Classification:
             yield [
                 self.train_voter(name, member, classifier, view, essential=not place)
                 for place, (view, classifier) in enumerate(pairs)
+                if chosen or self._thorough or classifier != "forest"
             ]
         )
 
@@ -85,6 +92,7 @@ class Classification:
                 member=member,
                 view=view,
                 classifier=classifier,
+                tune=self._thorough,
             )
         ]
         if isinstance(result, Failure):
@@ -108,9 +116,10 @@ class Classification:
             )
         )
         self.scores["ensemble"], fusion = fused["scores"], fused["fusion"]
+        self.held_out = fused["held_out"]
         weighed = list(zip(ballots, fusion["weights"].tolist(), strict=True))
         committee = {
-            "voters": [ballot.voter for ballot, _ in weighed],
+            "voters": [ballot.voter for ballot in ballots],
             "fusion": fusion,
             "class_shares": self.labelled["class_shares"],
         }

@@ -45,6 +45,7 @@ def train_voter(
     member: Record,
     view: str,
     classifier: str,
+    tune: bool,
 ) -> Record:
     assert data.labels is not None
     rows, folds, classes = labelled["rows"], labelled["folds"], len(data.classes)
@@ -52,7 +53,7 @@ def train_voter(
     latents = latents_of(opened, Units.from_record(units).to_model(data.values[rows]))
     matrix = view_of(opened, view)
     points, draws = viewed(latents.mean, matrix), viewed(latents.draws[:count], matrix)
-    nested = cross_fit(classifier, points[:count], draws, labels[:count], folds, classes)
+    nested = cross_fit(classifier, points[:count], draws, labels[:count], folds, classes, tune)
     trained = Trained.fit(classifier, nested.setting, points, labels, classes)
     return {
         "voter": Voter(name, matrix, trained, nested.slope),
@@ -61,7 +62,7 @@ def train_voter(
     }
 
 
-def score_logistic(data: TrainingData, labelled: Record, units: Record) -> Record:
+def score_logistic(data: TrainingData, labelled: Record, units: Record, tune: bool) -> Record:
     """The baseline: logistic regression on the standardised columns, with gaps at their means."""
     assert data.labels is not None
     in_units, folds = Units.from_record(units), labelled["folds"]
@@ -70,7 +71,7 @@ def score_logistic(data: TrainingData, labelled: Record, units: Record) -> Recor
     # A wide table is turned to fit in fewer columns, which an L2 penalty does not notice.
     points = principal_scores(values, min(values.shape)) / np.sqrt(values.shape[1])
     labels = data.labels[rows]
-    nested = cross_fit("logistic", points, points[:, None], labels, folds, len(data.classes))
+    nested = cross_fit("logistic", points, points[:, None], labels, folds, len(data.classes), tune)
     return {"scores": judge_scores(set_aside(nested.opinions, folds), labels)}
 
 

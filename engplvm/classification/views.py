@@ -21,9 +21,7 @@ def view_of(member: AnyMember, kind: str) -> Array:
     wanted, variance = np.sum(member.loadings**2, axis=1), member.mean_variance()
     if kind != "plain":
         strength = wanted * len(member.noise) / (wanted.sum() + 1e-100)
-        wanted = (
-            strength / (strength + _FAINT) if kind == "whitened" else strength**2 / (strength + 1)
-        )
+        wanted = strength / (strength + _FAINT)
     view = np.diag(np.sqrt(wanted / (wanted.sum() * variance + 1e-100)))
     return view @ _varimax(member.loadings) if kind == "turned" else view
 

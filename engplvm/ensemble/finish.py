@@ -33,11 +33,17 @@ def finish(
     ending = _Ending(spec, data, prepared, findings, predictors)
     (predictor, added, training), cumulative = yield [ending.answer(), ending.cumulate()]
     result = findings.result | added | {"cumulative_log_likelihood": cumulative}
+    steps = predictors.classification
     model = {
         "classes": data.classes,
         "values": data.values,
         "predictor": predictor,
         "training": training,
+        "held_out": steps
+        and {
+            "rows": steps.labelled["rows"][: len(steps.held_out)],
+            "log_probabilities": steps.held_out,
+        },
         "members": [
             {name: vars(member)[name] for name in ("kernel", "dim", "start", "weight", "rows")}
             | {"fit": member.fit and vars(member.fit)}

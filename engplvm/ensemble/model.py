@@ -37,7 +37,11 @@ class EnsembleModel:
         return RowAnswers(latent=answers.latent, latent_sd=answers.latent_sd, empty=answers.empty)
 
     def training_answers(self) -> RowAnswers:
-        """What `predict` says of the training rows, but with the latents of `embedding`."""
+        """What `predict` says of the training rows, but for two things.
+
+        The latents are those of `embedding`, and a cross-validated row has the probabilities
+        that it got with its label hidden.
+        """
         answers, given = self._stored_answers, self._record["values"]
         values, sd, gaps = given.copy(), np.zeros(given.shape), np.isnan(given)
         values[gaps], sd[gaps] = answers.values, answers.values_sd
@@ -111,7 +115,11 @@ class EnsembleModel:
     @cached_property
     def _stored_answers(self) -> RowAnswers:
         """Its `values` and `values_sd` hold only the gaps."""
-        return join([RowAnswers(**block) for block in self._record["training"]])
+        answers = join([RowAnswers(**block) for block in self._record["training"]])
+        if held_out := self._record["held_out"]:
+            answers = replace(answers, probabilities=answers.probabilities.copy())
+            answers.probabilities[held_out["rows"]] = np.exp(held_out["log_probabilities"])
+        return answers
 
     @cached_property
     def _cell_members(self) -> list[AnyMember]:

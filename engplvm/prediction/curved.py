@@ -10,9 +10,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
 from engplvm.arrays import Array
+from engplvm.gplvm.fast_exp import exp_in_place
 from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.kernels import squared_distances
 from engplvm.gplvm.mapping import Mapping
@@ -63,9 +63,7 @@ class CurvedMember:
         return cls(mapping, anchors, np.mean((decoded - decoded[distances.argmin(1)]) ** 2, 0))
 
     def project(self, values: Array) -> Projection:
-        columns, dim = values.shape[1], self.anchors.shape[1]
-        numbers_a_row = max(_LOCAL_DRAWS * max(columns, 100), len(self._prior_draws) * dim)
-        return in_blocks(self._project, values, numbers_a_row)
+        return in_blocks(self._project, values, _LOCAL_DRAWS * max(values.shape[1], 100))
 
     def effects(self) -> Array:
         """[Q, D]: the mean square slope of each column along each axis, where the rows lie."""
@@ -101,21 +99,20 @@ class CurvedMember:
         moments = predict_each(self.mapping, draws)
         at_draws = log_likelihood(filled[:, None] - moments[0], moments[1], present[:, None])
 
-        log_height = np.log(np.einsum("nqq->nq", root)).sum(axis=1, keepdims=True)
-        standardised_prior = prior @ root - mode.point[:, None] @ root
         # Each draw is weighed against the whole proposal: likelihood × prior / Σ count × density.
+        log_height = np.log(np.einsum("nqq->nq", root)).sum(axis=1, keepdims=True)
         local_to_prior = log_height + np.hstack(
             [
                 log_prior(unit) - log_prior(draws),
-                log_prior(standardised_prior) - log_prior(prior),
+                _log_gaussians(prior, mode.point, root) - log_prior(prior),
             ]
         )
-        log_weights = np.hstack([at_draws, at_starts[:, : len(prior)]]) - np.logaddexp(
-            np.log(len(unit)) + local_to_prior, np.log(len(prior))
-        )
-        log_density = logsumexp(log_weights, axis=1)
-        weights = np.exp(log_weights - log_density[:, None])
-        weights /= weights.sum(axis=1, keepdims=True)
+        counts = len(unit) * exp_in_place(np.minimum(local_to_prior, 500)) + len(prior)
+        log_likelihoods = np.hstack([at_draws, at_starts[:, : len(prior)]])
+        highest = log_likelihoods.max(axis=1, keepdims=True)
+        weights = exp_in_place(log_likelihoods - highest) / counts
+        total = weights.sum(axis=1, keepdims=True)
+        log_density, weights = (highest + np.log(total))[:, 0], weights / total
         # Moments from a few heavy draws are noisy, so lean on the Gaussian by 1 / ESS.
         doubt = np.sum(weights**2, axis=1, keepdims=True)
         local, distant = np.hsplit(weights * (1 - doubt), [len(unit)])
@@ -159,6 +156,15 @@ class CurvedMember:
 
 def _affordable(points: int, columns: int) -> int:
     return min(points, max(64, 1_000_000 // columns))
+
+
+def _log_gaussians(points: Array, centres: Array, roots: Array) -> Array:
+    """[N, P]: -½ (x - c)ᵀ R Rᵀ (x - c) for points [P, Q] and N Gaussians, as one matrix product."""
+    precisions = roots @ roots.swapaxes(1, 2)
+    pulls = np.einsum("nqr,nr->nq", precisions, centres)
+    squares = (points[:, :, None] * points[:, None]).reshape(len(points), -1)
+    by_row = np.hstack([-0.5 * precisions.reshape(-1, squares.shape[1]), pulls])
+    return by_row @ np.hstack([squares, points]).T - 0.5 * np.sum(pulls * centres, 1)[:, None]
 
 
 def _mix(sample: _Sample, local: tuple, distant: tuple) -> tuple[Array, Array]:

@@ -29,6 +29,7 @@ from engplvm.scaling import Scaling
 _SHRINKAGES = (1e-4, 1e-3, 0.01, 0.03, 0.1, 0.3, 0.7)
 _INDUCING_POINTS = 40
 _HOLD = 20
+_UNUSED_SPREAD = 0.05  # the variance of an axis's means, of the prior's 1
 _COLUMNS_AN_AXIS = 20
 
 
@@ -64,7 +65,8 @@ def train_curved(
     fit = starting_fit(
         values, latents, "rbf", _INDUCING_POINTS, per_axis=True, per_column=per_column
     )
-    return _with_understudy(values, optimise(values, fit, iterations, seed, hold=_HOLD).fit, held)
+    fit = optimise(values, fit, iterations, seed, hold=_HOLD).fit
+    return _with_understudy(values, _without_unused_axes(fit), held)
 
 
 def adopt_member(data: TrainingData, subsample: Record, fit: Record) -> Record:
@@ -127,6 +129,14 @@ def score_cells(
     in_units = Units.from_record(units)
     members = cell_members(in_units.to_model(data.values[fitted_rows]), fits)
     return {"log_likelihoods": log_likelihoods(members, in_units, data.values[rows])}
+
+
+def _without_unused_axes(fit: Fit) -> Fit:
+    """They would only slow a projection down. The strongest axis stays in any case."""
+    spread = fit.mean.var(axis=0)
+    used = spread >= min(_UNUSED_SPREAD, spread.max())
+    parts = {name: vars(fit)[name][..., used] for name in ("mean", "variance", "inducing")}
+    return replace(fit, lengthscales=fit.lengthscales[used], **parts)
 
 
 def _with_understudy(values: Array, fit: Fit, held: Array) -> Record:

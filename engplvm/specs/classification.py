@@ -6,7 +6,9 @@ from pydantic import Field
 
 from engplvm.specs.common import CommonSpec
 
-ClassifierName = Literal["svm", "kernel_ridge", "logistic", "gaussian", "neighbours", "forest"]
+ClassifierName = Literal[
+    "svm", "kernel_ridge", "logistic", "gaussian", "neighbours", "forest", "gp_mcmc"
+]
 FusionName = Literal["stacking", "vote", "evidence"]
 
 
