@@ -1,4 +1,4 @@
-"""The default `gp_mcmc` job against NumPyro's NUTS, on one core, by CPU time.
+"""Two chains of the default `gp_mcmc` job against NumPyro's NUTS, on one core, by CPU time.
 
 Finished runs are kept under benchmarks/out and reused; delete them to measure again.
 """
@@ -28,7 +28,7 @@ def run_nuts(data, warmup, seconds):
 
 def run_default(data):
     started = time.process_time()
-    draws = run_job(data)["model"]["draws"]["parameters"][:, 0]
+    draws = run_job(data, chains=2)["model"]["draws"]["parameters"][:, 0]
     return {"draws": draws, "seconds": time.process_time() - started}
 
 
