@@ -18,6 +18,7 @@ import psutil
 from benchmarks.support import print_table
 from tests.service.harness import (
     QUICK_ENSEMBLE,
+    QUICK_MCMC,
     RayCluster,
     Service,
     curve_csv,
@@ -27,10 +28,11 @@ from tests.service.harness import (
 VICTIMS = {"actor": 26, "node": 10, "service": 6, "driver": 4, "head": 4}  # in 50 kills
 MAX_KILLS_A_TASK = 2
 SPECS = [
-    {"kind": "gp_mcmc", "label": "side", "chains": 8, "warmup": 100, "draws": 200},
-    {**QUICK_ENSEMBLE, "label": "side", "kernels": ["rbf", "matern32"], "starts": 2},
-    {"kind": "gp_mcmc", "label": "side", "chains": 8, "warmup": 100, "draws": 200, "seed": 1},
+    {**QUICK_MCMC, "chains": 6, "draws": 100},
+    {**QUICK_MCMC, "chains": 6, "draws": 100, "scheme": "aa", "seed": 1},
+    {**QUICK_ENSEMBLE, "label": "side", "starts": 3},
 ]
+TURNS = [0, 1, 0, 2, 0, 1, 0, 1]  # few ensembles, as each new actor imports TensorFlow for them
 TABLE = curve_csv(100)
 
 
@@ -59,7 +61,7 @@ class Soak:
         self.revive()
         status = self.service.get("/v1/cluster")
         if status["queue"]["jobs"] < 2:
-            index = len(self.accepted) % len(SPECS)
+            index = TURNS[len(self.accepted) % len(TURNS)]
             self.accepted.append((*self.submit(SPECS[index]), index))
         return status
 

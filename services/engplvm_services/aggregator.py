@@ -42,7 +42,10 @@ class _Cancel:
 class Aggregator:
     """The public methods may be called from any thread."""
 
-    def __init__(self, store: Store, *, warm_start: bool) -> None:
+    def __init__(
+        self, store: Store, on_success: Callable[[str], None], *, warm_start: bool
+    ) -> None:
+        self._on_success = on_success
         self._store = store
         self._warm_start = warm_start
         self._events: queue.SimpleQueue[object] = queue.SimpleQueue()
@@ -181,6 +184,7 @@ class Aggregator:
             yield
             if (job := self._active.get(job_id)) and job.finished:
                 job.save_outcome()
+                self._on_success(job_id)
                 self._end(job_id, "succeeded")
         except (SearchFailed, InputError, StorageFailed) as error:
             self._end(job_id, "failed", str(error))

@@ -26,7 +26,7 @@ class Service:
         self.store = Store(data_dir, settings.min_free_disk_mb * MEGABYTE)
         self.predictor = Predictor()
         self._cluster = Cluster(ray_address, workers, settings.idle_seconds)
-        self._aggregator = Aggregator(self.store, warm_start=settings.warm_start)
+        self._aggregator = Aggregator(self.store, self._rehearse, warm_start=settings.warm_start)
         self.datasets = Datasets(self.store, self.predictor)
         self.jobs = Jobs(self.store, self._aggregator, self.datasets, settings)
         self.observations = Observations(self.store, self.jobs, self.predictor)
@@ -34,8 +34,7 @@ class Service:
     def start(self) -> None:
         self._cluster.start(self._aggregator.post)
         if self.settings.warm_start:
-            self.predictor.quick.warm_up()
-            self.predictor.bulk.warm_up()
+            self.predictor.warm_up("answers:import_models")
         self._aggregator.thread.start()
 
     def stop(self) -> None:
@@ -57,6 +56,10 @@ class Service:
             "address": self._cluster.address,
             "queue": self._aggregator.queue_lengths(),
         }
+
+    def _rehearse(self, job_id: str) -> None:
+        if self.settings.warm_start:
+            self.predictor.warm_up("answers:rehearse", self.store.job_files(job_id))
 
     def update_gauges(self) -> None:
         status = self.cluster_status()

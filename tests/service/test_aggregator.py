@@ -38,7 +38,7 @@ class Bench:
         self.dataset = self.store.add_dataset(None, b"", {"rows": 0, "columns": []})
 
     def start(self, slots):
-        self.aggregator = Aggregator(self.store, warm_start=False)
+        self.aggregator = Aggregator(self.store, lambda job: None, warm_start=False)
         self.aggregator.thread.start()
         self.connect(slots)
 

@@ -23,18 +23,22 @@ from tests.service.harness import (
 
 ROOT = Path(__file__).parents[2]
 COMPOSED = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
-ASK_AUTOSCALER = """
-import os
-from ray.autoscaler.v2.sdk import get_cluster_status
-demands = get_cluster_status(os.environ["ENGPLVM_RAY_ADDRESS"]).resource_demands
-print(sum(b.count for d in demands.cluster_constraint_demand for b in d.bundles_by_count))
+WATCH_AUTOSCALER = """
+import json, os, sys, time
+from ray._raylet import GcsClient
+head = GcsClient(address=os.environ["ENGPLVM_RAY_ADDRESS"])
+while not (report := head.internal_kv_get(b"__autoscaling_status", None)) or (
+    str(bool(json.loads(report)["load_metrics_report"]["request_demand"])) != sys.argv[1]
+):
+    time.sleep(0.5)
 """
 
 
-def cpus_asked_of_the_autoscaler(cluster, home):
+def wait_for_autoscaler(cluster, home, *, sees_demand):
     address = cluster.environment["ENGPLVM_RAY_ADDRESS"]
     environment = ray_environment(os.environ | cluster.environment, home, address)
-    return int(subprocess.check_output([sys.executable, "-c", ASK_AUTOSCALER], env=environment))
+    command = [sys.executable, "-c", WATCH_AUTOSCALER, str(sees_demand)]
+    subprocess.run(command, env=environment, check=True, timeout=90)
 
 
 def test_nodes_come_and_go_in_mid_job_and_the_result_is_the_same(tmp_path):
@@ -51,7 +55,7 @@ def test_nodes_come_and_go_in_mid_job_and_the_result_is_the_same(tmp_path):
             spec = {"dataset_id": service.upload(curve_csv()), **LONGER_ENSEMBLE}
             undisturbed = service.submit(**spec)
             service.logged("Ray is ready")
-            wait_until(lambda: cpus_asked_of_the_autoscaler(cluster, tmp_path) > 0)
+            wait_for_autoscaler(cluster, tmp_path, sees_demand=True)
             assert service.job(undisturbed)["state"] == "queued"
             first = cluster.add("worker", COMPOSED["ray-worker"]["command"])
             expected = service.result(undisturbed)
@@ -71,7 +75,7 @@ def test_nodes_come_and_go_in_mid_job_and_the_result_is_the_same(tmp_path):
             assert service.result(job) == expected
             assert service.metric('engplvm_tasks_total{outcome="interrupted"}') >= 1
             wait_until(lambda: sum(n["cpus"] for n in service.get("/v1/cluster")["nodes"]) == 1)
-            wait_until(lambda: cpus_asked_of_the_autoscaler(cluster, tmp_path) == 0)
+            wait_for_autoscaler(cluster, tmp_path, sees_demand=False)
 
 
 @pytest.mark.skipif(not shutil.which("docker-compose"), reason="docker-compose is not installed")

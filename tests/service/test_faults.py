@@ -18,6 +18,7 @@ from tests.service.harness import (
 )
 
 ENDLESS = {**QUICK_MCMC, "chains": 1, "draws": 20_000}
+MANY_CHAINS = {**QUICK_MCMC, "chains": 16, "draws": 100}
 LIMITS = {
     "ENGPLVM_MAX_UPLOAD_MB": "1",
     "ENGPLVM_MAX_QUEUED_JOBS": "2",
@@ -107,7 +108,7 @@ def test_a_second_service_on_the_same_folder_is_refused(service):
 
 def test_a_disk_that_takes_nothing_fails_the_job_and_not_the_service(service):
     dataset = service.upload(curve_csv())
-    job = service.submit(dataset_id=dataset, **{**QUICK_MCMC, "chains": 16, "draws": 300})
+    job = service.submit(dataset_id=dataset, **MANY_CHAINS)
     service.under_way(job, tasks=1)
     server = service.family()[0]
     limits = server.rlimit(resource.RLIMIT_FSIZE)
@@ -123,20 +124,26 @@ def test_a_disk_that_takes_nothing_fails_the_job_and_not_the_service(service):
     assert service.result(service.submit(dataset_id=dataset, **QUICK_MCMC))
 
 
-def test_one_seed_gives_one_answer_whatever_dies_and_with_one_worker_or_two(service):
-    spec = {"dataset_id": service.upload(curve_csv()), **LONGER_ENSEMBLE}
-    first = service.submit(**spec)
-    expected = service.result(first)
-
+def test_the_death_of_an_actor_and_of_the_head_changes_nothing(service):
+    spec = {"dataset_id": service.upload(curve_csv()), **MANY_CHAINS}
+    expected = service.result(service.submit(**spec))
     job = service.submit(**spec)
-    service.under_way(job)
     busy_actor(service, job).kill()
     service.under_way(job, service.job(job)["progress"]["done"] + 2)
     ray = service.find("engplvm_workers.driver")[0].children(recursive=True)
     service.find("gcs_server")[0].kill()
     wait_until(lambda: not any(map(is_alive, ray)), "the old Ray to end")
+    assert service.result(job) == expected
+    assert service.metric("engplvm_driver_restarts_total") == 1
 
-    done = service.under_way(job, service.job(job)["progress"]["done"] + 2)["progress"]["done"]
+
+def test_one_seed_gives_one_answer_across_a_crash_and_with_one_worker_or_two(service):
+    spec = {"dataset_id": service.upload(curve_csv()), **LONGER_ENSEMBLE}
+    first = service.submit(**spec)
+    expected = service.result(first)
+
+    job = service.submit(**spec)
+    done = service.under_way(job, tasks=5)["progress"]["done"]
     family = service.family()
     home = Path(service.find("engplvm_workers.driver")[0].environ()["HOME"])
     service.kill()

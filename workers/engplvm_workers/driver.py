@@ -19,6 +19,7 @@ from engplvm_workers.processes import kill_session, parent_connection
 logger = logging.getLogger("engplvm_workers.driver")
 
 _TICK_SECONDS = 0.5
+_ENDING = threading.Lock()
 
 
 def main() -> None:
@@ -32,9 +33,7 @@ def main() -> None:
         threading.Thread(target=_end_with, args=(node, home), daemon=True).start()
         _serve(Pool(connection.send, events.put, workers, idle_seconds), events)
     except Exception as error:
-        logger.error("The Ray driver stopped", extra={"cause": f"{type(error).__name__}: {error}"})
-    finally:
-        _end(home)
+        _end(home, f"{type(error).__name__}: {error}")
 
 
 def _serve(pool: Pool, events: queue.SimpleQueue[object]) -> NoReturn:
@@ -55,15 +54,17 @@ def _listen(connection: Connection, events: queue.SimpleQueue[object], home: Pat
 
 
 def _end_with(node: raylets.Node, home: Path) -> None:
-    logger.error("Ray stopped", extra={"cause": f"{raylets.wait_for_death(node)} ended"})
-    _end(home)
+    _end(home, f"Ray's {raylets.wait_for_death(node)} ended")
 
 
-def _end(home: Path) -> NoReturn:
+def _end(home: Path, cause: str | None = None) -> NoReturn:
     """Leave nothing behind, even when the service was killed and cannot tidy up."""
-    kill_session(os.getpid())
-    shutil.rmtree(home, ignore_errors=True)
-    os._exit(1)
+    with _ENDING:  # the other threads soon find a reason of their own
+        if cause:
+            logger.error("The Ray driver stopped", extra={"cause": cause})
+        kill_session(os.getpid())
+        shutil.rmtree(home, ignore_errors=True)
+        os._exit(1)
 
 
 if __name__ == "__main__":

@@ -3,8 +3,11 @@
 import os
 import re
 import secrets
+import site
 import tempfile
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 from engplvm.errors import InputError
 
@@ -46,7 +49,9 @@ def ray_environment(given: dict[str, str], home: Path, address: str | None) -> d
     private = {"HOME": str(home), _MULTI_MACHINE: "0" if loopback else "1"}
     if address is None:  # other users of the machine can reach loopback too
         private |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
-    return _UNLESS_SET | given | _ALWAYS | private
+    # These lie under the real HOME: packages installed with --user, and compiled kernels.
+    kept = {"PYTHONUSERBASE": site.getuserbase(), "XDG_CACHE_HOME": str(user_cache_path())}
+    return _UNLESS_SET | kept | given | _ALWAYS | private
 
 
 def split_address(address: str) -> tuple[str, int]:

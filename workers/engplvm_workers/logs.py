@@ -5,7 +5,12 @@ import logging
 import sys
 from datetime import UTC, datetime
 
-_STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "color_message"}
+_STANDARD_FIELDS = {
+    *vars(logging.makeLogRecord({})),
+    "message",
+    "color_message",
+    "_ray_timestamp_ns",
+}
 
 
 class _Formatter(logging.Formatter):

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import textwrap
 import time
 from collections import deque
 from collections.abc import Callable
@@ -140,7 +141,8 @@ class Pool:
 
     def _on_return(self, actor: Actor, call: Future[Any]) -> None:
         if error := call.exception():
-            logger.warning("An actor was lost", extra={"pid": actor.pid, "cause": str(error)})
+            cause = textwrap.shorten(str(error), 500)
+            logger.warning("An actor was lost", extra={"pid": actor.pid, "cause": cause})
             # Ray calls an actor unavailable, not dead, while it has no word from the actor's node.
             node_lives = not isinstance(error, ActorUnavailableError) and any(
                 node.id == actor.node_id for node in _live_nodes()

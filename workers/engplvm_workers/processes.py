@@ -22,6 +22,7 @@ class Child:
                 [sys.executable, "-P", "-m", module, str(theirs.fileno())],
                 env=environment,
                 stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,  # Ray repeats there what the driver logs
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )

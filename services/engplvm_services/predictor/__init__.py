@@ -8,7 +8,7 @@ import asyncio
 import logging
 import os
 import queue
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from engplvm.records import Record
@@ -29,13 +29,12 @@ class Lane:
         self._idle: queue.LifoQueue[Child] = queue.LifoQueue()  # the last used is the warmest
         self._children: set[Child] = set()
 
-    def warm_up(self) -> None:
-        """Start a process now, and have it import the models."""
-        self._threads.submit(self._call, "answers:warm_up", ())
+    def submit(self, function: str, *arguments: Any) -> Future[Any]:
+        """`function` is "module:name" within this package."""
+        return self._threads.submit(self._call, function, arguments)
 
     async def call(self, function: str, *arguments: Any) -> Any:
-        """`function` is "module:name" within this package."""
-        return await asyncio.wrap_future(self._threads.submit(self._call, function, arguments))
+        return await asyncio.wrap_future(self.submit(function, *arguments))
 
     def stop(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
@@ -83,6 +82,10 @@ class Predictor:
     def __init__(self) -> None:
         self.quick = Lane(1)
         self.bulk = Lane(_BULK_PROCESSES)
+
+    def warm_up(self, function: str, *arguments: Any) -> None:
+        for lane in (self.quick, self.bulk):
+            lane.submit(function, *arguments)
 
     def lane(self, *, small: bool) -> Lane:
         return self.quick if small else self.bulk

@@ -46,9 +46,15 @@ def _training_answers(files: JobFiles) -> RowAnswers:
     return _open(files).model.training_answers()
 
 
-def warm_up() -> None:
+def import_models() -> None:
     for package in ("ensemble", "mcmc"):
         importlib.import_module(f"engplvm.{package}.model")
+
+
+def rehearse(files: JobFiles) -> None:
+    """A process's first prediction loads compiled code, which takes a second."""
+    if not _open.cache_info().currsize:
+        _open(files).model.predict(records.loads(files.data.read_bytes())["values"][:1])
 
 
 def predictions(
