@@ -24,13 +24,13 @@ _FARTHEST_LATENT = 1e6
 
 class EnsembleModel:
     def __init__(self, record: Record) -> None:
-        self._record, self._predictor = record, Predictor.from_record(record["predictor"])
-        self.columns: list[str] = self._predictor.columns
+        self._record, self.predictor = record, Predictor.from_record(record["predictor"])
+        self.columns: list[str] = self.predictor.columns
         self.classes: list[str] = record["classes"]
 
     def predict(self, values: Array) -> RowAnswers:
         """Answers for new rows [N, D], in the user's units and the order of `columns`."""
-        return self._predictor.predict(self._checked(values))
+        return self.predictor.predict(self._checked(values))
 
     def embedding(self) -> RowAnswers:
         answers = self._stored_answers
@@ -49,26 +49,26 @@ class EnsembleModel:
 
     def decode(self, latents: Array) -> RowAnswers:
         """The columns, and the sd of a row about them, at points [P, Q] of the embedding."""
-        best = self._predictor.members[BEST]
+        best = self.predictor.members[BEST]
         assert isinstance(best, CurvedMember)
         latents = _matrix(latents, best.anchors.shape[1], "Each latent point", "one for each axis")
         if not np.all(np.abs(latents) <= _FARTHEST_LATENT):
             raise InputError(f"Latent coordinates must be numbers within ±{_FARTHEST_LATENT:,.0f}.")
 
         def decoded(block: Array) -> RowAnswers:
-            values, sd = self._predictor.units.to_user(*best.mapping.predict(block))
+            values, sd = self.predictor.units.to_user(*best.mapping.predict(block))
             return RowAnswers(values=values, values_sd=sd)
 
         return in_blocks(decoded, latents, max(len(self.columns), 100))
 
     def log_likelihoods(self, values: Array) -> Array:
         """[N, cells]: log p(row | cell), in the order of the result's cells."""
-        units = self._predictor.units
+        units = self.predictor.units
         return cells.log_likelihoods(self._cell_members, units, self._checked(values))
 
     def member_arrays(self, index: int) -> dict[str, Array]:
         """A member's sparse fit, with the rows that it was fitted to in the model's units."""
-        members, scaling = self._record["members"], self._predictor.units.scaling
+        members, scaling = self._record["members"], self.predictor.units.scaling
         if not 0 <= index < len(members):
             raise InputError(f"There is no member {index}. They run from 0 to {len(members) - 1}.")
         fit, rows = members[index]["fit"], members[index]["rows"]
@@ -126,7 +126,7 @@ class EnsembleModel:
         record = self._record
         indices = [cell["member"] for cell in record["cells"]]
         fits = [None if index is None else record["members"][index]["fit"] for index in indices]
-        values = self._predictor.units.to_model(record["values"][record["scored_rows"]])
+        values = self.predictor.units.to_model(record["values"][record["scored_rows"]])
         return cells.cell_members(values, fits)
 
     def _checked(self, values: Array) -> Array:

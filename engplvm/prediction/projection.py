@@ -13,7 +13,7 @@ from engplvm.arrays import Array
 Rows = TypeVar("Rows")
 
 DRAWS_A_ROW = 8
-_BLOCK_SIZE = 1_000_000  # numbers in a block's largest array
+_BLOCK_SIZE = 500_000  # numbers in a block's largest array
 
 
 @dataclass(frozen=True)

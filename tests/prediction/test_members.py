@@ -1,0 +1,86 @@
+"""Projections against exact answers."""
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+from scipy.stats import multivariate_normal, norm
+
+from engplvm.gplvm.optimiser import optimise
+from engplvm.gplvm.starts import starting_fit
+from engplvm.prediction.curved import CurvedMember
+from engplvm.prediction.linear import LinearMember, fit_linear
+
+
+def with_gaps(values, share, rng):
+    return np.where(rng.random(values.shape) < share, np.nan, values)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_linear_member_is_gaussian_conditioning(seed):
+    rng = np.random.default_rng(seed)
+    member = LinearMember(rng.normal(size=6), rng.normal(size=(3, 6)), rng.uniform(0.1, 1, 6))
+    covariance = member.loadings.T @ member.loadings + np.diag(member.noise)
+    values = np.c_[rng.normal(size=(8, 2)), with_gaps(rng.normal(size=(8, 4)), 0.3, rng)]
+    projection = member.project(values)
+    for row, centred in enumerate(values - member.centre):
+        has = ~np.isnan(centred)
+        density = multivariate_normal(cov=covariance[np.ix_(has, has)]).logpdf(centred[has])
+        assert projection.log_density[row] == pytest.approx(density)
+        for column in range(6):
+            rest = has & (np.arange(6) != column)
+            gain = np.linalg.solve(covariance[np.ix_(rest, rest)], covariance[rest, column])
+            mean = gain @ centred[rest]
+            variance = covariance[column, column] - gain @ covariance[rest, column]
+            if has[column]:
+                z = (centred[column] - mean) / np.sqrt(variance)
+                assert projection.surprise[row, column] == pytest.approx(z)
+            else:
+                assert projection.expected[row, column] == pytest.approx(
+                    mean + member.centre[column]
+                )
+                assert projection.variance[row, column] == pytest.approx(variance)
+
+
+def test_a_linear_member_recovers_a_covariance_through_gaps():
+    rng = np.random.default_rng(0)
+    covariance = 0.7 ** np.abs(np.subtract.outer(range(5), range(5)))
+    values = with_gaps(rng.multivariate_normal(np.zeros(5), covariance, 4000), 0.25, rng)
+    member = fit_linear(values, 0.001, 10)
+    found = member.loadings.T @ member.loadings + np.diag(member.noise)
+    assert np.abs(found - covariance).max() < 0.1  # filling with means is off by 0.3
+
+
+@pytest.mark.parametrize(("kernel", "training_gaps"), [("rbf", 0), ("rbf", 0.2), ("matern32", 0)])
+def test_a_curved_member_agrees_with_quadrature(kernel, training_gaps):
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=(190, 2))
+    values = np.sin(x @ rng.normal(size=(2, 7)) + rng.normal(size=7))
+    values += 0.1 * rng.normal(size=values.shape)
+    train, new = with_gaps(values[:150], training_gaps, rng), values[150:]
+    new[20:] = with_gaps(new[20:], 0.5, rng)
+    start = starting_fit(train, x[:150], kernel, 20, per_column=True)
+    member = CurvedMember.from_fit(train, optimise(train, start, 50, hold=10).fit)
+
+    line = np.linspace(-4.5, 4.5, 220)
+    grid = np.array(np.meshgrid(line, line)).reshape(2, -1).T
+    mean, variance = member.mapping.predict(grid)
+    log_prior = norm.logpdf(grid).sum(axis=1) + 2 * np.log(line[1] - line[0])
+    log_joint = log_prior + [
+        np.nansum(norm.logpdf(row, mean, variance**0.5), axis=1) for row in new
+    ]
+    log_density = logsumexp(log_joint, axis=1)
+    weights = np.exp(log_joint - log_density[:, None])
+    latent, expected = weights @ grid, weights @ mean
+    latent_sd = np.sqrt(weights @ grid**2 - latent**2)
+    sd = np.sqrt(weights @ (mean**2 + variance) - expected**2)
+
+    found, gaps = member.project(new), np.isnan(new)
+    errors = [
+        found.log_density - log_density,
+        (found.latents.mean - latent) / latent_sd,
+        (found.latents.draws.mean(axis=1) - latent) / latent_sd / 3,
+        np.log(np.sqrt(found.latents.variance) / latent_sd),
+        ((found.expected - expected) / sd)[gaps],
+        np.log(np.sqrt(found.variance) / sd)[gaps],
+    ]
+    assert max(np.mean(np.abs(error)) for error in errors) < 0.2
