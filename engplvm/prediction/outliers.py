@@ -17,6 +17,8 @@ from engplvm.prediction.projection import Projection
 
 ODD = 4.0  # a score above this gets its columns named
 _LEAST_SPREADS = np.array([0.5**0.5, 1.0])  # those of a χ and of a z-score
+_MOST_SUSPECTS = 8
+_CLEARLY_LESS = 5.0  # sds
 _Z_90 = 1.28
 
 
@@ -34,7 +36,8 @@ class Oddity:
     ) -> "Oddity":
         gain = blend.log_density - on_linear.log_density
         # Two wrong values can vouch for each other, but not against the columns' own ranges.
-        surprise = np.nan_to_num(np.maximum(blend.surprise, np.abs(values) / spread))
+        by_each = [blend.surprise, on_linear.surprise, values / spread]
+        surprise = np.nan_to_num(np.abs(by_each).max(axis=0))
         return cls(~np.isnan(values), linear.misfit(values, on_linear) - 2 * gain, surprise)
 
 
@@ -57,6 +60,14 @@ class Ordinary:
         """[N], and 0 for a row that is no odder than the median one."""
         scores = (_measures(oddity, self.gain) - self.centres) / self.spreads
         return np.maximum(scores.max(axis=1), 0) * oddity.present.any(axis=1)
+
+
+def suspects(surprise: Array, present: Array) -> tuple[Array, Array]:
+    """The rows, in order, and the columns of the values that could be what makes each row odd."""
+    ranked = np.argsort(-np.where(present, surprise, -1), axis=1)[:, :_MOST_SUSPECTS]
+    close = present & (surprise >= surprise.max(axis=1, keepdims=True) - _CLEARLY_LESS)
+    rows, ranks = np.nonzero(np.take_along_axis(close, ranked, axis=1))
+    return rows, ranked[rows, ranks]
 
 
 def _gain_share(oddity: Oddity) -> Array:

@@ -10,13 +10,21 @@ from engplvm.data import RowAnswers
 from engplvm.prediction.density import Blend, Mixture, project_all
 from engplvm.prediction.linear import LinearMember
 from engplvm.prediction.members import BEST, LINEAR, AnyMember, open_member
-from engplvm.prediction.outliers import ODD, Oddity, Ordinary
+from engplvm.prediction.outliers import ODD, Oddity, Ordinary, suspects
 from engplvm.prediction.projection import Projection, in_blocks
 from engplvm.prediction.units import Units
 from engplvm.records import Record
 
 _MOST_NAMED = 5
 _BROKEN_CONSTANT_SCORE = 10.0
+_NUMBERS_A_ROW = 500  # of its latents' draws, roughly
+
+
+@dataclass(frozen=True)
+class _Tried:
+    log_density: Array
+    scores: Array
+    surprise: Array
 
 
 @dataclass(frozen=True)
@@ -41,7 +49,7 @@ class Predictor:
 
     def predict(self, values: Array) -> RowAnswers:
         """For rows [N, D] in the user's units."""
-        return in_blocks(self._predict, values, max(values.shape[1], 500))
+        return in_blocks(self._predict, values, max(values.shape[1], _NUMBERS_A_ROW))
 
     def _predict(self, values: Array) -> RowAnswers:
         scaled = self.units.to_model(values)
@@ -72,23 +80,33 @@ class Predictor:
         )
 
     def _odd_columns(self, scaled: Array, oddity: Oddity) -> list[list[str]]:
-        """Take away an odd row's oddest value, and again, until what is left is ordinary."""
+        """Hide the value without which an odd row is likeliest, and again until it is ordinary."""
         names = [self.columns[column] for column in np.flatnonzero(self.units.scaling.varying)]
-        members = {name: self.members[name] for name in self.mixture.names}
         named: list[list[str]] = [[] for _ in scaled]
         rows, left = np.arange(len(scaled)), scaled
-        for turn in range(_MOST_NAMED):
-            if turn:
-                projections = project_all(members, left)
-                _, oddity = judge(members, self.mixture, self.units, left, projections)
-            odd = self.ordinary.score(oddity) > ODD
+        scores, surprise = self.ordinary.score(oddity), oddity.surprise
+        for _ in range(_MOST_NAMED):
+            odd = scores > ODD
             if not odd.any():
                 break
-            rows, left, worst = rows[odd], left[odd], oddity.surprise[odd].argmax(axis=1)
-            left[np.arange(len(rows)), worst] = np.nan
-            for row, column in zip(rows, worst, strict=True):
+            rows, left = rows[odd], left[odd]
+            owners, columns = suspects(surprise[odd], ~np.isnan(left))
+            trials = left[owners]
+            trials[np.arange(len(owners)), columns] = np.nan
+            tried = in_blocks(self._try, trials, max(len(names), _NUMBERS_A_ROW))
+            order = np.lexsort([np.log(self.units.spread[columns]) - tried.log_density, owners])
+            best = order[np.searchsorted(owners, np.arange(len(rows)))]
+            left, scores, surprise = trials[best], tried.scores[best], tried.surprise[best]
+            for row, column in zip(rows, columns[best], strict=True):
                 named[row].append(names[column])
         return named
+
+    def _try(self, scaled: Array) -> _Tried:
+        members = {name: self.members[name] for name in self.mixture.names}
+        blend, oddity = judge(
+            members, self.mixture, self.units, scaled, project_all(members, scaled)
+        )
+        return _Tried(blend.log_density, self.ordinary.score(oddity), oddity.surprise)
 
 
 def judge(
