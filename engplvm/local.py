@@ -1,15 +1,16 @@
 """Run a search on this machine, with no service."""
 
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
-from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
 
 from engplvm.data import TrainingData
 from engplvm.records import Record
-from engplvm.search import Search
+from engplvm.search import Search, SearchFailed
 from engplvm.tasks import Failure, Task, execute
 
 Finished = Iterator[tuple[str, bytes | Failure]]
@@ -63,6 +64,10 @@ def _in_pool(search: Search, data: TrainingData, workers: int) -> Finished:
                 running[pool.submit(_execute_on_kept_data, task)] = task.key
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 yield running.pop(future), future.result()
+    except BrokenProcessPool:
+        raise SearchFailed(
+            "A worker process was killed, perhaps for lack of memory. Try fewer workers."
+        ) from None
     finally:
         pool.shutdown(kill_workers=True)
 
@@ -70,6 +75,8 @@ def _in_pool(search: Search, data: TrainingData, workers: int) -> Finished:
 def _keep_data(data: TrainingData) -> None:
     global _worker_data
     _worker_data = data
+    # Loky would take the import of TensorFlow for a leak, and restart the worker.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
 
 
 def _execute_on_kept_data(task: Task) -> bytes | Failure:

@@ -70,6 +70,8 @@ def _settle(steps: Steps, standings: Standings) -> Plan[None]:
     if len(dims) > 1:
         yield [_refine(steps, cell) for cell in close]
     yield [bridge_to_rougher(steps, standings, dim) for dim in dims]
+    if not standings.ranked()[0].generations:
+        yield from steps.adapt(standings.ranked()[0])
 
 
 def _contend(steps: Steps, cell: Cell, adapts: bool) -> Plan[None]:

@@ -96,7 +96,8 @@ def _shape(dim: int, holder: Cell, clusters: int) -> str:
     if holder.dim != dim or not holder.polished:
         return "curved"
     shortest = holder.polished["state"]["hyper"]["lengthscales"].min()
-    return "linear" if holder.kernel == "linear" or shortest > _LINEAR_LENGTHSCALE else "curved"
+    flat = shortest > _LINEAR_LENGTHSCALE and holder.kernel in ("rbf", "matern52")
+    return "linear" if flat or holder.kernel == "linear" else "curved"
 
 
 def _summary(result: Record, clusters: int) -> str:

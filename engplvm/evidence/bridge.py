@@ -40,6 +40,7 @@ def slope_at(
         ratios=hyper.ratios * (1 - t),
     )
     tracked = track(replace(start, hyper=mixed), q, units, moves, _LEAPFROG_STEPS, rng)
-    slopes = tracked.shape_gradients[int(_BURN_IN * moves) :, 1] / (t * (1 - t))
+    _, _, by_weight, *by_ratios = tracked.gradients[int(_BURN_IN * moves) :].T
+    slopes = (by_weight / t - sum(by_ratios)) / (1 - t)
     batches = [batch.mean() for batch in np.array_split(slopes, _BATCHES)]
     return float(slopes.mean()), float(np.std(batches, ddof=1) / np.sqrt(_BATCHES))

@@ -73,7 +73,7 @@ def polish(
 
 
 def step_hyperparameters(hyper: Hyperparameters, change: Array) -> Hyperparameters:
-    """`change` is in the order of `Exact.gradient`. Lengthscales are the best known, ratios least."""
+    """`change` is in the order of `Exact.gradient`, and each part moves by its rough sd."""
     to_scale, to_shape, to_ratios = np.split(change, [1, 1 + len(hyper.shape)])
     return replace(
         hyper,

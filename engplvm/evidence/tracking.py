@@ -22,7 +22,7 @@ _RATE = 0.05
 class Tracked(NamedTuple):
     target: Target
     draws: Array  # [moves, N, Q]
-    shape_gradients: Array  # [moves, shape]: their mean is the log evidence's, by Fisher's identity
+    gradients: Array  # by the hyperparameters; their mean is the log evidence's (Fisher's identity)
 
 
 def track(
@@ -46,5 +46,5 @@ def track(
         noise *= (target.hyper.ratios / hyper.ratios)[hyper.level] ** 0.5
         target = replace(target, hyper=replace(hyper, noise=noise))
         draws.append(q.mean + q.offset(standard))
-        gradients.append(state.hyper_gradient[shape])
+        gradients.append(state.hyper_gradient)
     return Tracked(target, np.array(draws), np.array(gradients))

@@ -7,6 +7,7 @@ import numpy as np
 from engplvm.arrays import Array
 
 PARAMETERS = ("mean", "variance", "inducing", "lengthscales", "shape", "signal", "noise")
+POSITIVE = ("variance", "lengthscales", "signal", "noise")
 
 
 @dataclass(frozen=True)

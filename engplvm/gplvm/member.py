@@ -7,7 +7,7 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.gplvm.bound import bound_and_gradient, draws_for, observe
-from engplvm.gplvm.fit import PARAMETERS, Fit
+from engplvm.gplvm.fit import PARAMETERS, POSITIVE, Fit
 from engplvm.gplvm.kernels import kernel_named
 from engplvm.gplvm.mapping import Mapping
 from engplvm.gplvm.optimiser import Trained, optimise
@@ -67,7 +67,7 @@ class Member(gpflow.models.BayesianGPLVM):
             values, start.mean, start.variance, kernel, inducing_variable=start.inducing
         )
         self.likelihood.variance = gpflow.Parameter(
-            start.noise.squeeze(), transform=gpflow.utilities.positive()
+            start.noise.squeeze(), transform=self.likelihood.variance.transform
         )
         self.kernel_name, self.seed = start.kernel, seed
 
@@ -84,8 +84,9 @@ class Member(gpflow.models.BayesianGPLVM):
     def assign(self, fit: Fit) -> None:
         for name, part in self._parts().items():
             value = getattr(fit, name).reshape(part.shape)
-            if part.transform.name == "softplus":
-                value = value + np.log(-np.expm1(-value))  # the transform's own inverse takes 1 ms
+            if name in POSITIVE:  # the transforms' own inverses take 1 ms each
+                value = value - (self.likelihood.variance_lower_bound if name == "noise" else 0)
+                value = value + np.log(-np.expm1(-value))
             part.unconstrained_variable.assign(value)
 
     def elbo(self) -> Tensor:

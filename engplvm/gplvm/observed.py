@@ -8,6 +8,7 @@ import numpy as np
 from engplvm.arrays import Array
 
 _NOISE_FLOOR = 1e-4  # of the table's variance: a table without noise has no finite optimum
+_LEAST_NOISE = 2e-6  # GPflow's likelihood holds nothing under 1e-6
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Observed:
 
     @cached_property
     def noise_floor(self) -> float:
-        return _NOISE_FLOOR * float(self.squares.sum() / self.counts.sum())
+        return max(_NOISE_FLOOR * float(self.squares.sum() / self.counts.sum()), _LEAST_NOISE)
 
     @cached_property
     def column_floors(self) -> Array:

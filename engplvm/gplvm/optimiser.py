@@ -6,11 +6,10 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.gplvm.bound import JITTER, bound_and_gradient, draws_for, observe, score
-from engplvm.gplvm.fit import PARAMETERS, Fit
+from engplvm.gplvm.fit import PARAMETERS, POSITIVE, Fit
 from engplvm.gplvm.lbfgs import maximise
 from engplvm.gplvm.observed import Observed
 
-_POSITIVE = ("variance", "lengthscales", "signal", "noise")
 _EPSILON = 5e-17
 _TOLERANCE_A_ROW = 5e-4
 
@@ -36,7 +35,7 @@ class _Problem:
     def pack(self, fit: Fit) -> Array:
         parts = vars(fit) | {"noise": np.maximum(fit.noise - self.floor, 0.05 * self.floor)}
         return np.concatenate(
-            [np.ravel(np.log(parts[n]) if n in _POSITIVE else parts[n]) for n in PARAMETERS]
+            [np.ravel(np.log(parts[n]) if n in POSITIVE else parts[n]) for n in PARAMETERS]
         )
 
     def unpack(self, point: Array) -> tuple[Fit, Array]:
@@ -48,7 +47,7 @@ class _Problem:
         parts = {}
         for name, place in self.places.items():
             part = point[place].reshape(getattr(self.start, name).shape)
-            parts[name] = np.exp(part) if name in _POSITIVE else part
+            parts[name] = np.exp(part) if name in POSITIVE else part
         spread = (parts["mean"] ** 2 + parts["variance"]).mean(axis=0)
         shared = len(parts["lengthscales"]) == 1
         stretch = np.sqrt(spread.mean(keepdims=True) if shared else spread)
