@@ -1,5 +1,6 @@
 """Starting and watching Ray's own processes. Import it only in a `ray_environment`."""
 
+import logging
 import time
 from pathlib import Path
 
@@ -19,7 +20,7 @@ _VITAL = {"gcs_server", "raylet"}
 
 def default_cpus() -> int:
     """A worker for each core, as far as the memory goes."""
-    return max(1, min(get_num_cpus(), get_system_memory() // _WORKER_BYTES - 1))
+    return max(1, min(int(get_num_cpus()), get_system_memory() // _WORKER_BYTES - 1))
 
 
 def start_embedded(home: Path, cpus: int | None) -> Node:
@@ -30,7 +31,7 @@ def start_embedded(home: Path, cpus: int | None) -> Node:
         num_cpus=cpus or default_cpus(),
         num_gpus=0,
         log_to_driver=False,
-        logging_level="ERROR",
+        logging_level=logging.ERROR,
         _temp_dir=str(home),
     )
     assert ray._private.worker._global_node is not None
@@ -40,7 +41,7 @@ def start_embedded(home: Path, cpus: int | None) -> Node:
 def join(home: Path, address: str) -> Node:
     """Connect through a node of our own with no CPUs: a driver needs a raylet on its host."""
     node = start_node(home, address, cpus=0, head=False)
-    ray.init(address=address, log_to_driver=False, logging_level="ERROR", _temp_dir=str(home))
+    ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR, _temp_dir=str(home))
     return node
 
 
@@ -55,7 +56,7 @@ def start_node(home: Path, address: str, cpus: int, *, head: bool) -> Node:
         object_store_memory=_object_store_bytes(),
         temp_dir=str(home),
         include_dashboard=False,
-        include_log_monitor=False,
+        include_log_monitor=False,  # type: ignore[arg-type]
         dashboard_agent_listen_port=0,
         min_worker_port=0,
         max_worker_port=0,
