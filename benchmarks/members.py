@@ -1,0 +1,127 @@
+"""One member against GPflow and GPy: CPU time on one thread, from one start to one bound."""
+
+import json
+import sys
+import time
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.generated import gplvm_table
+from benchmarks.support import OUT, load_table, parser, print_table, run_peer
+from engplvm.gplvm.bound import bound_and_gradient, observe
+from engplvm.gplvm.fit import PARAMETERS
+from engplvm.gplvm.member import Member
+from engplvm.gplvm.starts import start_latents, starting_fit
+from engplvm.scaling import fit_scaling
+
+TABLES = {  # dim, inducing points
+    "generated_200": (4, 30),
+    "ionosphere": (8, 30),
+    "guo_qpcr": (5, 30),
+    "pima": (5, 30),
+    "oil_train": (10, 50),
+    "generated_5000": (5, 40),
+}
+BUDGETS = np.unique(np.geomspace(10, 2000, 24).astype(int)).tolist()
+OIL_FIT = OUT / "oil_fit.json"
+
+
+def table_and_start(inputs, name):
+    dim, inducing_points = TABLES[name]
+    if name.startswith("generated"):
+        values, _ = gplvm_table(int(name.split("_")[1]), 10, 3, seed=7)
+    else:
+        values, _ = load_table(inputs, name)
+    values = fit_scaling(values, "none" if name == "oil_train" else "standard").apply(values)
+    latents = start_latents(values, "pca", dim, np.random.default_rng(0))
+    return values, starting_fit(values, latents, "rbf", inducing_points, per_axis=True)
+
+
+def stock_bound(values, fit):
+    from benchmarks.peers.bgplvm_gpflow import stock_model
+
+    return float(stock_model(values, fit).elbo())
+
+
+def peer_fits(name, values, start, iterations, resume):
+    given = {part: getattr(start, part) for part in PARAMETERS}
+    fits = {}
+    for peer, options in {"gpflow": {"python": sys.executable}, "gpy": {}}.items():
+        saved = OUT / f"members_{name}_{peer}_{iterations}.npz"
+        if not (resume and saved.exists()):
+            fit = run_peer(
+                f"bgplvm_{peer}", values=values, iterations=iterations, **given, **options
+            )
+            np.savez(saved, **fit)
+        fits[peer] = dict(np.load(saved))
+        fits[peer]["bound"] = stock_bound(values, fits[peer])
+    return fits
+
+
+def seconds_to(values, start, target):
+    """Of the shortest budget whose fit, trained from the start, reaches the target."""
+    for budget in BUDGETS:
+        began = time.process_time()
+        trained = Member(values, start).train(budget)
+        seconds = time.process_time() - began
+        if trained.bound > target - 1 and stock_bound(values, vars(trained.fit)) >= target:
+            return seconds
+        if trained.converged:
+            break
+    return np.inf
+
+
+def step_seconds(values, start):
+    observed, seconds = observe(values, start), []
+    for _ in range(15):
+        began = time.process_time()
+        bound_and_gradient(observed, start, None)
+        seconds.append(time.process_time() - began)
+    return np.median(seconds)
+
+
+def run(inputs, quick=False, resume=False, names=TABLES):
+    rows, ratios = [], []
+    for name in list(names)[:2] if quick else names:
+        values, start = table_and_start(inputs, name)
+        iterations = 50 if quick else 2000 if len(values) <= 2000 else 500
+        peers = peer_fits(name, values, start, iterations, resume)
+        if name == "oil_train":
+            OIL_FIT.write_text(json.dumps(float(peers["gpflow"]["seconds"])))
+        Member(values, start).train(3)  # loads the compiled loops, as an import would
+        faster, better = (
+            min(peers.values(), key=lambda fit: fit["seconds"]),
+            max(peers.values(), key=lambda fit: fit["bound"]),
+        )
+        ours = seconds_to(values, start, faster["bound"])
+        to_better = ours if better is faster else seconds_to(values, start, better["bound"])
+        step = min(fit["step"] for fit in peers.values()) / step_seconds(values, start)
+        ratios.append(faster["seconds"] / ours)
+        rows.append(
+            [
+                f"{name} ({len(values)}, {values.shape[1]}, {start.dim}, {len(start.inducing)})",
+                *(f"{fit['bound']:.0f} in {fit['seconds']:.1f} s" for fit in peers.values()),
+                f"{ours:.2f} s",
+                f"{ratios[-1]:.0f}x",
+                f"{better['seconds'] / to_better:.0f}x",
+                f"{step:.1f}x",
+            ]
+        )
+        print(*rows[-1], file=sys.stderr)
+    header = ["Table (N, D, Q, M)", "GPflow", "GPy", "Ours, to the faster's bound", "Sooner"]
+    print_table([*header, "Sooner to the better's", "One gradient"], rows)
+    print(f"Geometric mean: {np.prod(ratios) ** (1 / len(ratios)):.0f}x\n")
+
+
+def main():
+    options = parser(__doc__)
+    options.add_argument("--resume", action="store_true", help="keep the peers' earlier fits")
+    options.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
+    given = options.parse_args()
+    with threadpool_limits(1):
+        run(given.inputs, given.quick, given.resume, given.tables)
+
+
+if __name__ == "__main__":
+    main()
