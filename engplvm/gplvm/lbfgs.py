@@ -1,37 +1,43 @@
-"""L-BFGS whose variables are rescaled at every step.
+"""L-BFGS with a fresh preconditioner at every step.
 
 SciPy's must restart, and forget its curvature, to change scales, and at 20,000 variables its own
 step costs a third as much as the bound.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numba
 import numpy as np
 
 from engplvm.arrays import Array
+from engplvm.gplvm.preconditioner import Preconditioner
 
-# The value to maximise, its gradient, and each variable's squared scale.
-Objective = Callable[[Array], tuple[float, Array, Array]]
+# The value to maximise, its gradient, and the place to tell the preconditioner of.
+Objective = Callable[[Array], tuple[float, Array, Any]]
 
-MEMORY = 12
+MEMORY = 20
 _PATIENCE = 20
 _LONGEST_STEP = 3.0
 
 
+# The two-loop recursion, over ring buffers of steps and gradient falls, with s·y = 1.
+
+
 @numba.njit(cache=True, fastmath=True)
-def _direction(gradient: Array, scales: Array, steps: Array, falls: Array, taken: int) -> Array:
-    """The two-loop recursion, over ring buffers of steps and gradient falls, with s·y = 1."""
-    direction, memory = gradient.copy(), len(steps)
-    kept = min(taken, memory)
-    alphas = np.empty(kept)
-    for age in range(kept):
-        slot = (taken - 1 - age) % memory
-        alphas[age] = _dot(steps[slot], direction)
-        _add(direction, -alphas[age], falls[slot])
-    direction *= scales
-    for age in range(kept - 1, -1, -1):
-        slot = (taken - 1 - age) % memory
+def _first_loop(gradient: Array, steps: Array, falls: Array, taken: int) -> tuple[Array, Array]:
+    rest, alphas = gradient.copy(), np.empty(min(taken, len(steps)))
+    for age in range(len(alphas)):
+        slot = (taken - 1 - age) % len(steps)
+        alphas[age] = _dot(steps[slot], rest)
+        _add(rest, -alphas[age], falls[slot])
+    return rest, alphas
+
+
+@numba.njit(cache=True, fastmath=True)
+def _second_loop(direction: Array, alphas: Array, steps: Array, falls: Array, taken: int) -> Array:
+    for age in range(len(alphas) - 1, -1, -1):
+        slot = (taken - 1 - age) % len(steps)
         _add(direction, alphas[age] - _dot(falls[slot], direction), steps[slot])
     return direction
 
@@ -51,21 +57,27 @@ def _add(target: Array, factor: float, a: Array) -> None:
 
 
 def maximise(
-    objective: Objective, point: Array, evaluations: int, tolerance: float
+    objective: Objective,
+    precondition: Preconditioner,
+    point: Array,
+    evaluations: int,
+    tolerance: float,
 ) -> tuple[Array, int, bool]:
     """The best point, the evaluations spent, and whether 20 steps gained less than `tolerance`."""
-    value, gradient, scales = objective(point)
+    value, gradient, place = objective(point)
     if not np.isfinite(value):
         raise FloatingPointError("The bound is not finite at the start.")
+    precondition.move_to(place)
     steps, falls = np.empty((2, MEMORY, len(point)))
     history, taken, spent = [value], 0, 1
-    gain = min(1.0, 1 / np.max(np.abs(gradient) * np.sqrt(scales), initial=1e-300))
+    gain = min(1.0, np.max(np.abs(gradient * precondition(gradient)), initial=1e-300) ** -0.5)
     while spent < evaluations:
-        direction = _direction(gradient, gain * scales, steps, falls, taken)
+        rest, alphas = _first_loop(gradient, steps, falls, taken)
+        direction = _second_loop(gain * precondition(rest), alphas, steps, falls, taken)
         slope = gradient @ direction
         length = min(1.0, _LONGEST_STEP / np.max(np.abs(direction), initial=1e-300))
         for _ in range(min(10, evaluations - spent)):
-            trial, trial_gradient, trial_scales = objective(point + length * direction)
+            trial, trial_gradient, place = objective(point + length * direction)
             spent += 1
             if trial >= value + 1e-4 * length * slope:
                 break
@@ -77,11 +89,13 @@ def maximise(
             taken = 0
             continue
         step, fall = length * direction, gradient - trial_gradient
-        point, value, gradient, scales = point + step, trial, trial_gradient, trial_scales
-        curvature, size = step @ fall, fall @ (scales * fall)
+        point, value, gradient = point + step, trial, trial_gradient
+        precondition.move_to(place)
+        curvature, size = step @ fall, fall @ precondition(fall)
         if curvature > 1e-12 * size > 0:
             steps[taken % MEMORY] = step / np.sqrt(curvature)
             falls[taken % MEMORY] = fall / np.sqrt(curvature)
+            precondition.learn(steps[taken % MEMORY], falls[taken % MEMORY])
             gain, taken = curvature / size, taken + 1
         else:
             gain *= 2

@@ -8,9 +8,10 @@ import numpy as np
 from engplvm.arrays import Array
 from engplvm.gplvm.bound import bound_and_gradient, draws_for, observe
 from engplvm.gplvm.fit import PARAMETERS, POSITIVE, Fit
+from engplvm.gplvm.hopping import optimise_and_hop
 from engplvm.gplvm.kernels import kernel_named
 from engplvm.gplvm.mapping import Mapping
-from engplvm.gplvm.optimiser import Trained, optimise
+from engplvm.gplvm.optimiser import Trained
 from engplvm.gplvm.quiet import quiet_tensorflow
 
 with quiet_tensorflow():
@@ -76,8 +77,8 @@ class Member(gpflow.models.BayesianGPLVM):
         return self._as_fit(*(part.numpy() for part in self._parts().values()))
 
     def train(self, iterations: int, *, hold: int = 0) -> Trained:
-        """Run the rescaled optimiser, and keep what it finds."""
-        trained = optimise(self.data.numpy(), self.fit, iterations, self.seed, hold=hold)
+        """Spend up to `iterations` evaluations of the bound, and keep the best fit found."""
+        trained = optimise_and_hop(self.data.numpy(), self.fit, iterations, self.seed, hold)
         self.assign(trained.fit)
         return trained
 

@@ -1,4 +1,4 @@
-"""Training: L-BFGS on the bound, with each variable scaled by its rough posterior sd."""
+"""Training: L-BFGS on the bound, from one start to one optimum."""
 
 from dataclasses import dataclass
 
@@ -9,9 +9,10 @@ from engplvm.gplvm.bound import JITTER, bound_and_gradient, draws_for, observe, 
 from engplvm.gplvm.fit import PARAMETERS, POSITIVE, Fit
 from engplvm.gplvm.lbfgs import maximise
 from engplvm.gplvm.observed import Observed
+from engplvm.gplvm.preconditioner import Preconditioner
 
 _EPSILON = 5e-17
-_TOLERANCE_A_ROW = 5e-4
+_TOLERANCE_A_ROW = 2e-4
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class _Problem:
         ends = np.cumsum([getattr(start, name).size for name in PARAMETERS])
         self.places = dict(zip(PARAMETERS, map(slice, [0, *ends], ends), strict=False))
         self.floor = observed.noise_floor if len(start.noise) == 1 else observed.column_floors
+        self.average = np.full(len(start.mean), 1 / len(start.mean))  # quicker than np.mean
         self.held: tuple[str, ...] = ()
 
     def pack(self, fit: Fit) -> Array:
@@ -39,16 +41,19 @@ class _Problem:
         )
 
     def unpack(self, point: Array) -> tuple[Fit, Array]:
-        """The fit, with its latent space divided by the stretch that best suits the prior.
+        """The fit, with its latent space centred and stretched as best suits the prior.
 
-        Stretching latents and lengthscales together leaves the likelihood alone. That
-        direction is slow for the optimiser, and has this closed form.
+        Stretching latents and lengthscales together leaves the likelihood alone, and so does a
+        shift under most kernels. Those directions are slow for the optimiser, and have closed forms.
         """
         parts = {}
         for name, place in self.places.items():
             part = point[place].reshape(getattr(self.start, name).shape)
             parts[name] = np.exp(part) if name in POSITIVE else part
-        spread = (parts["mean"] ** 2 + parts["variance"]).mean(axis=0)
+        if "linear" not in self.start.kernel:
+            centre = self.average @ parts["mean"]
+            parts["mean"], parts["inducing"] = parts["mean"] - centre, parts["inducing"] - centre
+        spread = self.average @ (parts["mean"] ** 2 + parts["variance"])
         shared = len(parts["lengthscales"]) == 1
         stretch = np.sqrt(spread.mean(keepdims=True) if shared else spread)
         for name in ("mean", "inducing", "lengthscales"):
@@ -57,23 +62,24 @@ class _Problem:
         parts["noise"] += self.floor
         return Fit(self.start.kernel, **parts), stretch
 
-    def __call__(self, point: Array) -> tuple[float, Array, Array]:
+    def __call__(self, point: Array) -> tuple[float, Array, tuple[Fit, Array]]:
         fit, stretch = self.unpack(point)
         try:
             bound, by_name = bound_and_gradient(self.observed, fit, self.draws)
         except np.linalg.LinAlgError:
-            return -np.inf, point, point
+            return -np.inf, point, (fit, stretch)
         bound -= self._rounding_error(fit, by_name)
         slopes = vars(fit) | {"noise": fit.noise - self.floor, "shape": 1.0}
         slopes["mean"] = slopes["inducing"] = 1 / stretch
-        gradient, scales = np.empty((2, len(point)))
-        for name, scale in self._squared_scales(fit, stretch).items():
-            place, shape = self.places[name], by_name[name].shape
-            gradient[place].reshape(shape)[...] = (
-                0 if name in self.held else by_name[name] * slopes[name]
-            )
-            scales[place].reshape(shape)[...] = scale
-        return (bound if np.isfinite(gradient.sum()) else -np.inf), gradient, scales
+        gradient = np.concatenate([(by_name[n] * slopes[n]).ravel() for n in PARAMETERS])
+        for name in self.held:
+            gradient[self.places[name]] = 0
+        return (bound if np.isfinite(gradient.sum()) else -np.inf), gradient, (fit, stretch)
+
+    def climb(self, point: Array, evaluations: int) -> tuple[Array, int, bool]:
+        precondition = Preconditioner(self.observed, self.start, self.places)
+        tolerance = _TOLERANCE_A_ROW * len(self.start.mean)
+        return maximise(self, precondition, point, evaluations, tolerance)
 
     def _rounding_error(self, fit: Fit, gradient: dict[str, Array]) -> float:
         """How many nats of the bound may be rounding; its gradient is taken off `gradient`.
@@ -88,21 +94,6 @@ class _Problem:
         gradient["noise"] += errors / fit.noise
         return float(errors.sum())
 
-    def _squared_scales(self, fit: Fit, stretch: Array) -> dict[str, Array | float]:
-        observed = self.observed
-        columns = len(observed.counts) * observed.stands_for
-        values = observed.counts.sum() * observed.stands_for
-        rows_a_point = len(fit.mean) / len(fit.inducing)
-        return {
-            "mean": fit.variance * stretch**2,
-            "variance": 2.0,
-            "inducing": 3 * stretch**2 / (rows_a_point * np.mean(1 / fit.variance, axis=0)),
-            "lengthscales": 0.03**2,
-            "shape": 0.05**2,
-            "signal": 0.1 * len(fit.signal) / columns,
-            "noise": 2 * len(fit.noise) / values,
-        }
-
 
 def optimise(values: Array, fit: Fit, iterations: int, seed: int = 0, *, hold: int = 0) -> Trained:
     """Train on values [N, D], with NaN for gaps.
@@ -111,12 +102,12 @@ def optimise(values: Array, fit: Fit, iterations: int, seed: int = 0, *, hold: i
     30, or it may settle for calling everything noise.
     """
     problem = _Problem(observe(values, fit), fit, seed)
-    point, spent, tolerance = problem.pack(fit), 0, _TOLERANCE_A_ROW * len(values)
+    point, spent = problem.pack(fit), 0
     with np.errstate(all="ignore"):  # the line search backs away from what is not finite
         if hold:
             problem.held = ("signal", "noise")
-            point, spent, _ = maximise(problem, point, min(hold, iterations - 1), tolerance)
+            point, spent, _ = problem.climb(point, min(hold, iterations - 1))
             problem.held = ()
-        point, more, converged = maximise(problem, point, iterations - spent, tolerance)
+        point, more, converged = problem.climb(point, iterations - spent)
     fit, _ = problem.unpack(point)
     return Trained(fit, score(problem.observed, fit, seed), spent + more, converged)
