@@ -15,6 +15,7 @@ from engplvm.tasks import seed_for
 LADDER = ((1, 2, 3), (4, 5), (6, 7), (8, 10), (12, 15), (20, 25))
 
 _HEAT = 40  # iterations
+_SOLE_DIM_HEAT = 300  # enough to win back an axis that was given up early
 _FINAL = 105
 _FINALISTS = 2
 _STILL_CLIMBING = 10.0  # nats behind the leader
@@ -87,7 +88,7 @@ def _enter(steps: Steps, standings: Standings, dim: int) -> list[Cell]:
 
 
 def _race_starts(steps: Steps, cell: Cell, essential: bool) -> Plan[None]:
-    heat = _HEAT * (3 if steps.sole_dim else 1)
+    heat = _SOLE_DIM_HEAT if steps.sole_dim else _HEAT
     yield [
         steps.train(member, heat, essential=essential and member is cell.members[0])
         for member in cell.members

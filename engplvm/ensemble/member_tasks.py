@@ -15,6 +15,7 @@ from engplvm.gplvm.starts import faint_fit, start_latents, starting_fit
 from engplvm.records import Record
 
 _HOLD = 15
+_SHORT_HEAT = 200  # iterations
 _COLLAPSED_VARIANCE = 0.9
 _ITERATIONS_A_MOVE = 35
 _MOST_MOVES = 4
@@ -49,13 +50,15 @@ def train_member(
         latents = moves.latents_at_dim(values[: len(parent["mean"])], Fit(**parent), dim, rng)
     else:
         latents = start_latents(values[:_START_ROWS], start, dim, rng)
-    fit = starting_fit(values[: len(latents)], latents, kernel, inducing_points, per_axis=per_axis)
+    # A short heat gets further with few freedoms, and a long one with all that it will end with.
+    is_long = iterations > _SHORT_HEAT
+    freedoms = {"per_axis": per_axis, "per_column": is_long and values.shape[1] <= WIDE}
+    fit = starting_fit(values[: len(latents)], latents, kernel, inducing_points, **freedoms)
     if len(latents) < len(values):
         fit = moves.add_rows(values, fit)
     try:
-        trained = reused_member(values, fit, seed).train(
-            iterations, hold=min(_HOLD, iterations // 2)
-        )
+        hold = 0 if is_long else min(_HOLD, iterations // 2)
+        trained = reused_member(values, fit, seed).train(iterations, hold=hold)
         if not _collapsed(trained.fit):
             return _report(trained)
     except (np.linalg.LinAlgError, FloatingPointError):

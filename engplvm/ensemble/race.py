@@ -14,7 +14,7 @@ from engplvm.tasks import make_task
 
 _CONTENDERS = 4
 _EMBEDDING_ITERATIONS = 300
-_SOLE_DIM_ITERATIONS = 1000
+_SOLE_DIM_ITERATIONS = 700
 
 
 def search_cells(

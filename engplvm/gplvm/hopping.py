@@ -1,6 +1,6 @@
 """Training past the first optimum, for as long as the iterations last.
 
-Optima differ in which axes are used, which directions those take, and where the inducing points sit.
+Optima differ in which axes are used, in their directions, and in where the inducing points sit.
 """
 
 import copy

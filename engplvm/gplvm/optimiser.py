@@ -44,7 +44,7 @@ class _Problem:
         """The fit, with its latent space centred and stretched as best suits the prior.
 
         Stretching latents and lengthscales together leaves the likelihood alone, and so does a
-        shift under most kernels. Those directions are slow for the optimiser, and have closed forms.
+        shift under most kernels. Both are slow for the optimiser, and have closed forms.
         """
         parts = {}
         for name, place in self.places.items():

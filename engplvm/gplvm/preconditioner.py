@@ -1,7 +1,7 @@
 """A rough inverse of the bound's curvature, which is most of what makes training quick.
 
 It has three parts: each variable's rough posterior variance, a factor on that learned from the
-steps taken, and the linear maps of the whole latent space, which cost little as the GP follows them.
+steps taken, and the linear maps of the whole latent space, which the GP follows cheaply.
 """
 
 import numpy as np
