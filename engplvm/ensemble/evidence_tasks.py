@@ -15,6 +15,7 @@ from engplvm.evidence.filling import filled_dims
 from engplvm.evidence.gaussian import Gaussian, curvature
 from engplvm.evidence.mixture import Generation, draw_generation
 from engplvm.evidence.polish import Polished, adjustment, hyperparameters_of, polish
+from engplvm.evidence.proposal import joint_mixand
 from engplvm.evidence.target import Target
 from engplvm.evidence.tracking import track
 from engplvm.gplvm.fit import Fit
@@ -24,8 +25,7 @@ from engplvm.records import Record
 _FIRST_STEP = 0.4
 _RACING_DRAWS = 8
 _TRACKING_STEPS = 3
-_JOINT_SIZE = 1500  # the most latent values for which a proposal keeps all their covariances
-_CURVATURE_DRAWS = 6
+_DRAWS_A_REFIT = 96
 
 
 def score_noise(data: TrainingData, subsample: Record) -> Record:
@@ -135,7 +135,10 @@ def next_generation(
     """Draws from the mixture of the polished clusters, at the first's hyperparameters."""
     (observed, _), rng = Subsample(**subsample).scored(data), np.random.default_rng(seed)
     target, _ = _restore(observed, states[0], prior)
-    mixands = [_joint(target, Gaussian(s["mean"], s["precision"]), rng) for s in states]
+    mixands = [
+        joint_mixand(target, Gaussian(s["mean"], s["precision"]), count // _DRAWS_A_REFIT, rng)
+        for s in states
+    ]
 
     def weigh(latents: Array) -> float:
         return (target.with_prior_hyperparameters(rng) if prior_hyperparameters else target)(
@@ -143,14 +146,6 @@ def next_generation(
         )
 
     return _compact(draw_generation(weigh, mixands, weights, count, rng))
-
-
-def _joint(target: Target, q: Gaussian, rng: np.random.Generator) -> Gaussian:
-    if q.mean.size > _JOINT_SIZE:
-        return q
-    at_draws = (Exact(target.observed, target.hyper, q.draw(rng)) for _ in range(_CURVATURE_DRAWS))
-    total = sum(curvature(exact, joint=True) for exact in at_draws)
-    return Gaussian.with_prior(q.mean, np.asarray(total) / _CURVATURE_DRAWS)
 
 
 def _state(polished: Polished) -> Record:

@@ -9,6 +9,7 @@ from engplvm.arrays import Array
 from engplvm.data import RowAnswers
 from engplvm.errors import InputError
 from engplvm.gplvm.fit import Fit
+from engplvm.gplvm.gaps import with_affordable_gaps
 from engplvm.gplvm.kernel_names import canonical_name
 from engplvm.gplvm.moves import principal_axes
 from engplvm.prediction import cells
@@ -76,7 +77,7 @@ class EnsembleModel:
             raise InputError(f"Member {index} has no fit, as it failed or was skipped.")
         return {name: np.asarray(part) for name, part in fit.items()} | {
             "rows": rows,
-            "values": scaling.apply(self._record["values"][rows]),
+            "values": with_affordable_gaps(scaling.apply(self._record["values"][rows])),
             "columns": np.array(self.columns)[scaling.varying],
             "centre": scaling.centre[scaling.varying],
             "scale": scaling.scale[scaling.varying],

@@ -1,7 +1,8 @@
 """An ensemble job from end to end."""
 
 from engplvm.data import TrainingData
-from engplvm.ensemble.finish import finish, train_predictors
+from engplvm.ensemble.finish import finish
+from engplvm.ensemble.predictors import train_predictors
 from engplvm.ensemble.prepare import prepare
 from engplvm.ensemble.race import search_cells
 from engplvm.records import Record

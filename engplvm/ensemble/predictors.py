@@ -27,7 +27,6 @@ _CURVED = (
 _VOTING = 2
 _CURVED_ROWS, _LINEAR_ROWS = 1000, 5000
 _ITERATIONS = 120
-_MOST_COLUMNS_WITH_GAPS = 300  # a curved member pays M³ an iteration for each
 _HOLD_OUT_EVERY = 5
 
 
@@ -98,11 +97,9 @@ def train_predictors(
             trained["ballot"] = yield from stack.train_curved_voter(name, trained["member"])
         return trained | {"name": name}
 
-    with_gaps = np.isnan(data.values[rows[:_CURVED_ROWS]]).any(axis=0).sum()
-    wanted = _CURVED if with_gaps <= _MOST_COLUMNS_WITH_GAPS else ()
-    results = yield [*(curved(place, *kind) for place, kind in enumerate(wanted)), *steps]
+    results = yield [*(curved(place, *kind) for place, kind in enumerate(_CURVED)), *steps]
     ballots = results[-1] if stack else []
-    for trained in filter(None, results[: len(wanted)]):
+    for trained in filter(None, results[: len(_CURVED)]):
         predictors.members[trained["name"]] = trained["member"]
         predictors.understudies[trained["name"]] = trained["understudy"]
         ballots.append(trained.get("ballot"))

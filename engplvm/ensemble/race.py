@@ -54,13 +54,13 @@ def _settle(steps: Steps, standings: Standings) -> Plan[None]:
     """Measure the contenders well, and better still where two dims are close."""
     ranked = standings.ranked()
     if steps.spec.hyperparameters == "prior":
-        yield [steps.adapt(cell) for cell in ranked]
+        yield [steps.adapt(cell, leads=cell is ranked[0]) for cell in ranked]
         return
     contenders = [c for c in ranked[:_CONTENDERS] if standings.behind(c) < CONTENDING]
     leaders = [standings.ranked(dim)[0] for dim in standings.dims() if standings.ranked(dim)]
     leaders = [cell for cell in leaders if cell is ranked[0] or standings.behind(cell) < CONTENDING]
     yield [
-        _contend(steps, cell, adapts=cell in leaders)
+        _contend(steps, cell, adapts=cell in leaders, leads=cell is ranked[0])
         for cell in ranked
         if cell in contenders or cell in leaders
     ]
@@ -70,13 +70,13 @@ def _settle(steps: Steps, standings: Standings) -> Plan[None]:
     if len(dims) > 1:
         yield [_refine(steps, cell) for cell in close]
     yield [bridge_to_rougher(steps, standings, dim) for dim in dims]
-    if not standings.ranked()[0].generations:
-        yield from steps.adapt(standings.ranked()[0])
+    if (winner := standings.ranked()[0]) is not ranked[0]:
+        yield from steps.adapt(winner, leads=True)
 
 
-def _contend(steps: Steps, cell: Cell, adapts: bool) -> Plan[None]:
+def _contend(steps: Steps, cell: Cell, adapts: bool, leads: bool) -> Plan[None]:
     if adapts:
-        yield from steps.adapt(cell)
+        yield from steps.adapt(cell, leads=leads)
     yield from steps.anneal(cell, chains=3, temperatures=40)
 
 

@@ -1,11 +1,12 @@
 """The rows that a task works on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.data import TrainingData
+from engplvm.gplvm.gaps import with_affordable_gaps
 from engplvm.gplvm.observed import Observed
 from engplvm.records import Record
 from engplvm.scaling import Scaling
@@ -21,11 +22,11 @@ class Subsample:
     rows: Array
 
     def values(self, data: TrainingData) -> Array:
-        return Scaling(**self.scaling).apply(data.values[self.rows])
+        return with_affordable_gaps(Scaling(**self.scaling).apply(data.values[self.rows]))
 
     def scored(self, data: TrainingData) -> tuple[Observed, Array]:
         """What the evidence is of, and the columns' units."""
-        values = Scaling(**self.scaling).apply(data.values[self.rows[:SCORED_ROWS]])
+        values = replace(self, rows=self.rows[:SCORED_ROWS]).values(data)
         observed = Observed.of(values, shared_variances=values.shape[1] > WIDE)
         return observed, self.units
 

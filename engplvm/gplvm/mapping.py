@@ -54,7 +54,7 @@ class Mapping:
         off_inducing = kernel(points, None, self.shape)[0] - np.sum(whitened**2, axis=1)
         relative = np.empty((len(latents), len(self.noise)))
         for index, basis in enumerate(self.bases):
-            columns = self.group == index
+            columns = self.group == index if len(self.bases) > 1 else slice(None)
             relative[:, columns] = (whitened @ basis) ** 2 @ self.shrinkage[:, columns]
         relative += np.maximum(off_inducing, 0)[:, None]
         return k @ self.weights, self.signal * relative + self.noise

@@ -146,6 +146,8 @@ def reused_member(values: Array, start: Fit, seed: int) -> Member:
     member = _spare[shapes] = _spare.pop(shapes, None) or Member(values, start)
     if len(_spare) > _SPARE_MEMBERS:
         _spare.popitem(last=False)
+    for spare in _spare.values():
+        spare.data = None  # or each would hold on to a table
     member.data, member.seed = tf.constant(values), seed
     member.assign(start)
     return member

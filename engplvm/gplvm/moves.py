@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from engplvm.arrays import Array
+from engplvm.gplvm.bound import observe
 from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.kernels import kernel_named
 from engplvm.gplvm.mapping import Mapping
@@ -25,6 +26,8 @@ def _log_posteriors(values: Array, mapping: Mapping, places: Array) -> Array:
 
 def relocate(values: Array, fit: Fit, rng: np.random.Generator) -> Fit:
     """Move each stranded row to a better place, if some other row is near one."""
+    if (observed := observe(values, fit)).stands_for > 1:
+        values = observed.filled
     mapping, others = Mapping.from_fit(values, fit), fit.mean[:_MOST_PLACES]
     places = np.concatenate([others, others + 0.3 * rng.normal(size=others.shape)])
     scores = _log_posteriors(values, mapping, places)

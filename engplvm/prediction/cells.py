@@ -6,6 +6,7 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.gplvm.fit import Fit
+from engplvm.gplvm.gaps import with_affordable_gaps
 from engplvm.gplvm.observed import Observed
 from engplvm.prediction.curved import CurvedMember
 from engplvm.prediction.linear import LinearMember
@@ -20,6 +21,7 @@ def cell_members(values: Array, fits: list[Record | None]) -> list[AnyMember]:
 
     None stands for the cell of dim 0.
     """
+    values = with_affordable_gaps(values)
     return [_on_rows(values, Fit(**fit)) if fit else _noise(values) for fit in fits]
 
 
@@ -28,7 +30,7 @@ def log_likelihoods(members: list[AnyMember], units: Units, values: Array) -> Ar
 
     def score(block: Array) -> Array:
         scaled = units.to_model(block)
-        by_cell = np.column_stack([member.project(scaled).log_density for member in members])
+        by_cell = np.column_stack([member.log_density(scaled) for member in members])
         by_cell[np.isnan(scaled).all(axis=1)] = 0
         return by_cell + units.log_jacobian(scaled)[:, None]
 

@@ -21,17 +21,20 @@ from engplvm.prediction.modes import (
     Local,
     climb,
     differences,
+    linearise,
     log_likelihood,
     log_prior,
     predict_each,
     surprise_at,
 )
+from engplvm.prediction.narrowing import Narrowing
 from engplvm.prediction.projection import (
     DRAWS_A_ROW,
     Latents,
     Projection,
     fixed_draws,
     in_blocks,
+    join,
 )
 
 _LOCAL_DRAWS = 32
@@ -63,18 +66,44 @@ class CurvedMember:
         return cls(mapping, anchors, np.mean((decoded - decoded[distances.argmin(1)]) ** 2, 0))
 
     def project(self, values: Array) -> Projection:
-        return in_blocks(self._project, values, _LOCAL_DRAWS * max(values.shape[1], 100))
+        def in_full(rows: Array) -> Projection:
+            return in_blocks(self._project, rows, _LOCAL_DRAWS * max(values.shape[1], 100))
+
+        narrows = ~np.isnan(values).any(axis=1) & Narrowing.suits(self.mapping)
+        if not narrows.any():
+            return in_full(values)
+        numbers_a_row = self.anchors.shape[1] * values.shape[1]
+        parts = [in_blocks(self._project_narrowed, values[narrows], numbers_a_row)]
+        parts += [] if narrows.all() else [in_full(values[~narrows])]
+        return join(parts, np.argsort(np.argsort(~narrows, kind="stable")))
+
+    def log_density(self, values: Array) -> Array:
+        """[N], without the work that only the rest of a projection needs."""
+        if np.isnan(values).any() or not Narrowing.suits(self.mapping):
+            return self.project(values).log_density
+        narrowing, member = self._narrowed
+        return member._sample(*narrowing.rows(values)).log_density
 
     def effects(self) -> Array:
         """[Q, D]: the mean square slope of each column along each axis, where the rows lie."""
         return np.mean(differences(self.mapping, self.anchors[:300])[2] ** 2, axis=0)
 
     def _project(self, values: Array) -> Projection:
-        sample = self._sample(values)
-        mean, spread = _mix(sample, (sample.draws, 0), (self._prior_draws, 0))
+        sample = self._sample(np.nan_to_num(values), ~np.isnan(values))
         expected, variance = _mix(sample, sample.moments, self._prior_moments)
-        latents = Latents(mean, spread, self._resample(sample))
+        latents = self._latents(sample)
         return Projection(latents, sample.log_density, expected, variance, surprise_at(sample.mode))
+
+    def _project_narrowed(self, values: Array) -> Projection:
+        narrowing, member = self._narrowed
+        sample = member._sample(*narrowing.rows(values))
+        mode = linearise(self.mapping, sample.mode.point, values, np.ones(values.shape))
+        moments = values - mode.residuals, mode.variance
+        return Projection(member._latents(sample), sample.log_density, *moments, surprise_at(mode))
+
+    def _latents(self, sample: _Sample) -> Latents:
+        mean, spread = _mix(sample, (sample.draws, 0), (self._prior_draws, 0))
+        return Latents(mean, spread, self._resample(sample))
 
     def _resample(self, sample: _Sample) -> Array:
         passed = np.cumsum(np.hstack([sample.weights, sample.prior_weights]), axis=1)
@@ -85,11 +114,10 @@ class CurvedMember:
         distant = self._prior_draws[np.maximum(chosen - _LOCAL_DRAWS, 0)]
         return np.where(chosen[..., None] < _LOCAL_DRAWS, local, distant)
 
-    def _sample(self, values: Array) -> _Sample:
-        present, filled = ~np.isnan(values), np.nan_to_num(values)
+    def _sample(self, filled: Array, present: Array) -> _Sample:
         prior, dim = self._prior_draws, self.anchors.shape[1]
         starts = np.r_[prior, self.anchors]
-        at_starts = np.hstack([present, filled, filled**2]) @ self._start_terms
+        at_starts = np.hstack([present, present * filled, present * filled**2]) @ self._start_terms
         best = np.argmax(at_starts + log_prior(starts), axis=1)
         mode = climb(self._quick_mapping, starts[best], filled, present)
 
@@ -117,6 +145,12 @@ class CurvedMember:
         doubt = np.sum(weights**2, axis=1, keepdims=True)
         local, distant = np.hsplit(weights * (1 - doubt), [len(unit)])
         return _Sample(mode, log_density, draws, moments, local + doubt / len(unit), distant)
+
+    @cached_property
+    def _narrowed(self) -> tuple[Narrowing, "CurvedMember"]:
+        narrowing = Narrowing(self.mapping)
+        blur = np.full(len(narrowing.mapping.noise), self.blur.mean())
+        return narrowing, CurvedMember(narrowing.mapping, self.anchors, blur)
 
     @cached_property
     def _prior_draws(self) -> Array:

@@ -13,6 +13,7 @@ from engplvm.prediction.projection import Projection
 
 _HIDDEN_SHARE = 0.15
 _HIDDEN_CELLS = 3000
+_FEWEST_ROWS = 20
 _PRIOR_CELLS = 20  # the weight of the belief that members are equal and their sds right
 _Z_95 = 1.96
 
@@ -61,7 +62,8 @@ def weigh_members(
     """From rows that the members were not fitted to, whole and with some cells hidden."""
     log_densities = np.column_stack([part.log_density for part in projections.values()])
     repeats = int(np.clip(_HIDDEN_CELLS / (_HIDDEN_SHARE * values.size), 1, 3))
-    truth = np.tile(values, (repeats, 1))
+    rows = max(_FEWEST_ROWS, round(_HIDDEN_CELLS / (_HIDDEN_SHARE * values.shape[1])))
+    truth = np.tile(values[:rows], (repeats, 1))
     keys = np.where(np.isnan(truth), np.inf, rng.random(truth.shape))
     hidden = (keys < _HIDDEN_SHARE) | (keys == keys.min(axis=1, keepdims=True))
     refilled = project_all(members, np.where(hidden, np.nan, truth))

@@ -47,6 +47,9 @@ class LinearMember:
     def project(self, values: Array) -> Projection:
         return in_blocks(self._project, values, len(self.centre))
 
+    def log_density(self, values: Array) -> Array:
+        return self.project(values).log_density
+
     def misfit(self, values: Array, projection: Projection) -> Array:
         """[N]: each row's squared Mahalanobis distance from the centre."""
         residuals = np.nansum((values - projection.expected) ** 2 / self.noise, axis=1)

@@ -50,13 +50,14 @@ def differences(mapping: Mapping, points: Array) -> tuple[Array, Array, Array, A
     return mean[:, 0], variance[:, 0], slopes[0], slopes[1]
 
 
-def _linearise(mapping: Mapping, point: Array, filled: Array, present: Array) -> Local:
+def linearise(mapping: Mapping, point: Array, filled: Array, present: Array) -> Local:
+    """`present` is 0 in a gap, or else how many columns a value stands for."""
     mean, variance, slopes, variance_slopes = differences(mapping, point)
-    residuals, precision = present * (filled - mean), present / variance
+    residuals, weight = (present > 0) * (filled - mean), np.sqrt(present, dtype=float)
     # Fisher scoring treats a column's mean and its variance as two whitened outputs.
-    root = np.sqrt(precision)
-    jacobian = np.dstack([slopes * root[:, None], variance_slopes * precision[:, None] / 2**0.5])
-    misfit = np.hstack([residuals * root, (residuals**2 * precision - 1) / 2**0.5])
+    by_mean, by_variance = weight / np.sqrt(variance), weight / variance / 2**0.5
+    jacobian = np.dstack([slopes * by_mean[:, None], variance_slopes * by_variance[:, None]])
+    misfit = np.hstack([residuals * by_mean, (residuals**2 - variance) * by_variance])
     return Local(
         point,
         log_likelihood(residuals, variance, present) + log_prior(point),
@@ -64,13 +65,13 @@ def _linearise(mapping: Mapping, point: Array, filled: Array, present: Array) ->
         jacobian @ jacobian.swapaxes(1, 2) + np.eye(point.shape[1]),
         residuals,
         variance,
-        slopes * present[:, None],
+        slopes * (present > 0)[:, None],
     )
 
 
 def climb(mapping: Mapping, start: Array, filled: Array, present: Array) -> Local:
     """Fisher scoring, in which each row has its own step size and stops on its own."""
-    state = _linearise(mapping, start, filled, present)
+    state = linearise(mapping, start, filled, present)
     rows, size = np.arange(len(start)), np.ones(len(start))
     for _ in range(_MOST_STEPS):
         step = np.linalg.solve(state.information[rows], state.gradient[rows, :, None])[..., 0]
@@ -79,7 +80,7 @@ def climb(mapping: Mapping, start: Array, filled: Array, present: Array) -> Loca
         rows, step = rows[promising], step[promising]
         if not len(rows):
             break
-        trial = _linearise(mapping, state.point[rows] + step, filled[rows], present[rows])
+        trial = linearise(mapping, state.point[rows] + step, filled[rows], present[rows])
         better = trial.log_joint > state.log_joint[rows]
         for kept, tried in zip(state, trial, strict=True):
             kept[rows[better]] = tried[better]

@@ -13,6 +13,7 @@ from engplvm.arrays import Array
 Rows = TypeVar("Rows")
 
 DRAWS_A_ROW = 8
+_AS_THEY_COME = slice(None)
 _BLOCK_SIZE = 500_000  # numbers in a block's largest array
 
 
@@ -36,8 +37,11 @@ class Projection:
     surprise: Array  # [N, D]: how many sds a value is from what the rest of its row suggests
 
 
-def join(parts: Sequence[Any]) -> Any:
-    """One array, list or dataclass of them, from several that hold consecutive rows."""
+def join(parts: Sequence[Any], order: Array | slice = _AS_THEY_COME) -> Any:
+    """One array, list or dataclass of them, from several that hold consecutive rows.
+
+    Arrays' rows can be put in another `order`.
+    """
     first = parts[0]
     if first is None or len(parts) == 1:
         return first
@@ -45,8 +49,10 @@ def join(parts: Sequence[Any]) -> Any:
         return [row for part in parts for row in part]
     if is_dataclass(first):
         kind: Any = type(first)
-        return kind(*(join([getattr(part, f.name) for part in parts]) for f in fields(first)))
-    return np.concatenate(parts)
+        return kind(
+            *(join([getattr(part, f.name) for part in parts], order) for f in fields(first))
+        )
+    return np.concatenate(parts)[order]
 
 
 def in_blocks(answer: Callable[[Array], Rows], rows: Array, numbers_a_row: int) -> Rows:

@@ -5,10 +5,12 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal, norm
 
+from engplvm.gplvm.gaps import with_affordable_gaps
 from engplvm.gplvm.optimiser import optimise
 from engplvm.gplvm.starts import starting_fit
 from engplvm.prediction.curved import CurvedMember
 from engplvm.prediction.linear import LinearMember, fit_linear
+from engplvm.prediction.narrowing import Narrowing
 
 
 def with_gaps(values, share, rng):
@@ -84,3 +86,31 @@ def test_a_curved_member_agrees_with_quadrature(kernel, training_gaps):
         np.log(np.sqrt(found.variance) / sd)[gaps],
     ]
     assert max(np.mean(np.abs(error)) for error in errors) < 0.2
+
+
+def test_a_wide_member_answers_the_same_in_few_columns_as_in_all(monkeypatch):
+    rng = np.random.default_rng(0)
+    latents = rng.normal(size=(70, 2))
+    values = np.sin(latents @ rng.normal(0, 0.6, (2, 90))) + rng.normal(0, 0.5, (70, 90))
+    fit = optimise(values[:60], starting_fit(values[:60], latents[:60], "rbf", 12), 60).fit
+    member, new = CurvedMember.from_fit(values[:60], fit), values[60:]
+    new[[2, 7], 5] = np.nan
+    assert Narrowing.suits(member.mapping)
+    narrowed = member.project(new)
+    np.testing.assert_allclose(member.log_density(new[:2]), narrowed.log_density[:2])
+    monkeypatch.setattr(Narrowing, "suits", lambda _: False)
+    full = member.project(new)
+    np.testing.assert_allclose(narrowed.log_density, full.log_density, atol=0.05)
+    np.testing.assert_allclose(narrowed.latents.mean, full.latents.mean, atol=0.02)
+    np.testing.assert_allclose(narrowed.surprise, full.surprise, atol=0.05)
+
+
+@pytest.mark.parametrize("shape", [(60, 400), (500, 200)])
+def test_gaps_in_very_many_columns_are_filled_from_the_rest_of_the_table(shape):
+    rng = np.random.default_rng(0)
+    signal = rng.normal(size=(shape[0], 3)) @ rng.normal(size=(3, shape[1]))
+    values = with_gaps(signal + rng.normal(0, 0.3, shape), 0.1, rng)
+    filled, gaps = with_affordable_gaps(values), np.isnan(values)
+    np.testing.assert_array_equal(filled[~gaps], values[~gaps])
+    assert np.std((filled - signal)[gaps]) < 0.2 * signal.std()
+    assert np.isnan(with_affordable_gaps(values[:, :100])).any()
