@@ -13,7 +13,7 @@ from engplvm.evidence.columns import fit_levels, fit_noise
 from engplvm.evidence.exact import Exact, Hyperparameters, column_log_likelihoods
 from engplvm.evidence.filling import filled_dims
 from engplvm.evidence.gaussian import Gaussian, curvature
-from engplvm.evidence.mixture import Generation, draw_generation
+from engplvm.evidence.mixture import Generation, anneal_generation, draw_generation
 from engplvm.evidence.polish import Polished, adjustment, hyperparameters_of, polish
 from engplvm.evidence.proposal import joint_mixand
 from engplvm.evidence.target import Target
@@ -25,14 +25,15 @@ from engplvm.records import Record
 _FIRST_STEP = 0.4
 _RACING_DRAWS = 8
 _TRACKING_STEPS = 3
-_DRAWS_A_REFIT = 96
+_TEMPERATURES_A_REFIT = 3
 
 
 def score_noise(data: TrainingData, subsample: Record) -> Record:
     """The cell of dim 0, in closed form: independent noise in each column."""
     observed, units = Subsample(**subsample).scored(data)
-    noise, charge = fit_noise(observed, observed.squares, units)
-    by_column = column_log_likelihoods(observed, 0 * noise, observed.squares, noise)
+    misfits = observed.squares - observed.filled.sum(axis=0) ** 2 / np.maximum(observed.counts, 1)
+    noise, charge = fit_noise(observed, misfits, units)
+    by_column = column_log_likelihoods(observed, 0 * noise, misfits, noise)
     return {"log_evidence": by_column.sum() - charge}
 
 
@@ -129,21 +130,22 @@ def next_generation(
     weights: Array,
     count: int,
     prior: str,
+    temperatures: int,
+    step: float,
     prior_hyperparameters: bool,
     seed: int,
 ) -> Record:
     """Draws from the mixture of the polished clusters, at the first's hyperparameters."""
     (observed, _), rng = Subsample(**subsample).scored(data), np.random.default_rng(seed)
     target, _ = _restore(observed, states[0], prior)
-    mixands = [
-        joint_mixand(target, Gaussian(s["mean"], s["precision"]), count // _DRAWS_A_REFIT, rng)
-        for s in states
-    ]
+    refits = 1 + temperatures // _TEMPERATURES_A_REFIT
+    mixands = [joint_mixand(target, _restore(observed, s, prior)[1], refits, rng) for s in states]
+    if temperatures and not prior_hyperparameters:
+        return _compact(anneal_generation(target, mixands, weights, count, temperatures, step, rng))
 
     def weigh(latents: Array) -> float:
-        return (target.with_prior_hyperparameters(rng) if prior_hyperparameters else target)(
-            latents
-        )
+        drawn = target.with_prior_hyperparameters(rng) if prior_hyperparameters else target
+        return drawn(latents)
 
     return _compact(draw_generation(weigh, mixands, weights, count, rng))
 

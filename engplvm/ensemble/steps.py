@@ -22,7 +22,8 @@ _FULL_EFFORT_ITERATIONS = 200
 _POLISH_ROUNDS = 4
 _PILOT_TEMPERATURES = 20
 _PILOT_ERROR = 3.0  # nats, for one short chain at dim 1; it grows as √dim
-_DRAWS, _LEADERS_DRAWS = 96, 384
+_DRAWS = 64
+_LEADERS_TEMPERATURES = 7
 _MOST_MIXANDS = 4
 _MOST_INDUCING_POINTS = 50
 _TRACKING_MOVES = 45
@@ -111,7 +112,7 @@ class Steps:
     def adapt(self, cell: Cell, *, leads: bool) -> Plan[None]:
         """Two generations of samples: from the members, then from the clusters of their draws."""
         assert cell.polished
-        lead, count = cell.polished["member"], self._scaled(_LEADERS_DRAWS if leads else _DRAWS, 16)
+        lead, count = cell.polished["member"], self._scaled(_DRAWS, 16)
         members = [lead, *(m for m in cell.ranked() if m is not lead)][:_MOST_MIXANDS]
         fits = [member.fit for member in members]
         [first] = yield [self._sampling_task("first_generation", cell, fits=fits, count=count)]
@@ -140,6 +141,8 @@ class Steps:
             states=[mixand[0]["state"] for mixand in mixands],
             weights=weights,
             count=count,
+            temperatures=self._scaled(_LEADERS_TEMPERATURES, 1) if leads else 0,
+            step=cell.polished["step"],
             prior_hyperparameters=drawn,
         )
         [second] = yield [task]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engplvm.arrays import Array
 from engplvm.evidence.gaussian import Gaussian
 from engplvm.evidence.hmc import move, state_at
 from engplvm.evidence.target import Target
@@ -15,6 +16,7 @@ _LEAPFROG_STEPS = 3
 class Annealed(NamedTuple):
     log_weight: float
     step: float
+    latents: Array  # where the chain ended
 
 
 def anneal(
@@ -35,4 +37,4 @@ def anneal(
         log_weight += (beta - before) * state.log_ratio
         state, better_step = move(target, q, state, beta, step, _LEAPFROG_STEPS, rng)
         step = better_step if tune else step
-    return Annealed(float(log_weight), step)
+    return Annealed(float(log_weight), step, q.mean + q.offset(state.standard))

@@ -1,7 +1,10 @@
 """The exact GP likelihood p(Y | X), with gaps marginalised.
 
-Column d is N(0, noise_d (r K + I)). Columns share a few levels of the ratio r of signal to noise,
+Column d is N(m_d, noise_d (r K + I)). Columns share a few levels of the ratio r of signal to noise,
 so that each level costs one Cholesky factor.
+
+The mean m_d is integrated out under a wide prior, and what that costs pure noise is given back.
+Taking a centred column's mean for 0 would count against long lengthscales and rough kernels.
 """
 
 from dataclasses import dataclass
@@ -13,6 +16,8 @@ from engplvm.arrays import Array
 from engplvm.gplvm.kernels import kernel_named
 from engplvm.gplvm.linalg import inverse_factor
 from engplvm.gplvm.observed import Observed
+
+MEAN_VARIANCE = 1e6  # over the noise
 
 
 @dataclass(frozen=True)
@@ -30,10 +35,11 @@ class Level:
 
     def __init__(self, observed: Observed, k: Array, ratio: float, columns: Array) -> None:
         covariance = ratio * k
+        covariance += MEAN_VARIANCE
         covariance.flat[:: len(k) + 1] += 1
         self.ratio, self.columns = ratio, columns
         self.whitener, log_determinant = inverse_factor(covariance)
-        self.log_determinants = np.full(len(columns), log_determinant)
+        self.log_determinants = log_determinant - np.log1p(MEAN_VARIANCE * observed.counts[columns])
         values = observed.filled[:, columns]
         self.gap_covariance = None
         if not observed.present.all():

@@ -4,9 +4,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import log_softmax
 
 from engplvm.arrays import Array
+from engplvm.evidence.annealing import anneal
 from engplvm.evidence.gaussian import Gaussian
+from engplvm.evidence.target import Target
 
 
 class Generation(NamedTuple):
@@ -25,6 +28,31 @@ def draw_generation(
     """Each draw is weighed by the density of the whole mixture, not only of its own mixand."""
     sources = rng.choice(len(mixands), count, p=weights)
     draws = np.array([mixands[source].draw(rng) for source in sources])
-    log_densities = np.array([[mixand.log_density(draw) for mixand in mixands] for draw in draws])
-    log_mixture = np.logaddexp.reduce(log_densities + np.log(weights), axis=1)
+    log_mixture = np.logaddexp.reduce(_log_parts(mixands, weights, draws), axis=1)
     return Generation(draws, np.array([target(draw) for draw in draws]) - log_mixture, sources)
+
+
+def anneal_generation(
+    target: Target,
+    mixands: list[Gaussian],
+    weights: Array,
+    count: int,
+    temperatures: int,
+    step: float,
+    rng: np.random.Generator,
+) -> Generation:
+    """Each draw is carried toward the posterior by a short annealed chain from its mixand.
+
+    A mixand answers for the posterior in proportion to its share of the mixture's density there.
+    """
+    sources = rng.choice(len(mixands), count, p=weights)
+    chains = [anneal(target, mixands[source], temperatures, step, rng) for source in sources]
+    draws = np.array([chain.latents for chain in chains])
+    shares = log_softmax(_log_parts(mixands, weights, draws), axis=1) - np.log(weights)
+    log_weights = [chain.log_weight for chain in chains] + shares[np.arange(count), sources]
+    return Generation(draws, log_weights, sources)
+
+
+def _log_parts(mixands: list[Gaussian], weights: Array, draws: Array) -> Array:
+    """[S, mixands]: the terms of the mixture's density."""
+    return np.log(weights) + [[mixand.log_density(draw) for mixand in mixands] for draw in draws]

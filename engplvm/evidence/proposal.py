@@ -1,4 +1,4 @@
-"""A mixand of the adaptive proposal: a Gaussian over all the latents at once, fitted by its draws."""
+"""A mixand of the adaptive proposal: one Gaussian over all latents, fitted by its draws."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from engplvm.evidence.target import Target
 
 _JOINT_SIZE = 1500  # the most latent values for which all covariances are kept
 _CURVATURE_DRAWS = 6
-_PAIRS = 12, 12, 16, 32  # of mirrored draws, round by round
+_PAIRS = 12  # of mirrored draws a round
 _RATE = 0.55
 
 
@@ -21,8 +21,8 @@ def joint_mixand(target: Target, q: Gaussian, rounds: int, rng: np.random.Genera
     at_draws = (Exact(target.observed, target.hyper, q.draw(rng)) for _ in range(_CURVATURE_DRAWS))
     total = sum(curvature(exact, joint=True) for exact in at_draws)
     q = Gaussian.with_prior(q.mean, np.asarray(total) / _CURVATURE_DRAWS)
-    for pairs in _PAIRS[:rounds]:
-        q = _refit(target, q, rng.normal(size=(pairs, *q.mean.shape)))
+    for _ in range(rounds):
+        q = _refit(target, q, rng.normal(size=(_PAIRS, *q.mean.shape)))
     return q
 
 

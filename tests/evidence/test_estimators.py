@@ -12,9 +12,9 @@ from scipy.stats import multivariate_normal, norm
 from engplvm.evidence import tracking
 from engplvm.evidence.annealing import anneal
 from engplvm.evidence.bridge import NODES, slope_at
-from engplvm.evidence.exact import Hyperparameters
+from engplvm.evidence.exact import MEAN_VARIANCE, Hyperparameters
 from engplvm.evidence.gaussian import Gaussian
-from engplvm.evidence.mixture import draw_generation
+from engplvm.evidence.mixture import anneal_generation, draw_generation
 from engplvm.evidence.target import Target, log_prior
 from engplvm.evidence.weights import summarise
 from engplvm.gplvm.observed import Observed
@@ -37,9 +37,10 @@ def integrated(kernel):
     gaps = np.array(list(itertools.product(axis, axis)))
     latents = np.column_stack([np.zeros(len(gaps)), gaps])
     distances = np.abs(latents[:, :, None] - latents[:, None])
-    covariance = NOISE * (RATIO * CORRELATIONS[kernel](distances) + np.eye(3))
+    covariance = NOISE * (RATIO * CORRELATIONS[kernel](distances) + np.eye(3) + MEAN_VARIANCE)
     misfit = np.einsum("nd,gnm,md->g", VALUES, np.linalg.inv(covariance), VALUES)
     likelihood = -0.5 * (4 * np.linalg.slogdet(2 * np.pi * covariance)[1] + misfit)
+    likelihood += 0.5 * 4 * np.log1p(3 * MEAN_VARIANCE)
     prior = multivariate_normal([0, 0], [[2, 1], [1, 2]]).logpdf(gaps)
     return logsumexp(likelihood + prior) + 2 * np.log(axis[1] - axis[0])
 
@@ -62,10 +63,17 @@ def test_importance_sampling_from_an_uneven_mixture(kernel):
     assert_agrees(generation.log_weights, kernel)
 
 
-@pytest.mark.parametrize("kernel", CORRELATIONS)
-def test_annealing(kernel):
+@pytest.mark.parametrize(("kernel", "chains"), [("rbf", 300), ("exponential", 1500)])
+def test_annealing(kernel, chains):
     target, q, rng = target_for(kernel), gaussian([0.2, 0, -0.3], 1.1), np.random.default_rng(1)
-    assert_agrees([anneal(target, q, 16, 0.25, rng).log_weight for _ in range(450)], kernel)
+    assert_agrees([anneal(target, q, 4, 0.3, rng).log_weight for _ in range(chains)], kernel)
+
+
+def test_annealing_from_an_uneven_mixture():
+    mixands = [gaussian([0.4, 0.4, -0.8], 0.9), gaussian([-0.4, -0.4, 0.8], 1.0)]
+    rng, weights = np.random.default_rng(0), np.array([0.8, 0.2])
+    generation = anneal_generation(target_for("rbf"), mixands, weights, 900, 2, 0.3, rng)
+    assert_agrees(generation.log_weights, "rbf")
 
 
 def test_bridge_between_kernels(monkeypatch):

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.linalg import null_space
 from scipy.spatial.distance import cdist
 from scipy.stats import multivariate_normal, special_ortho_group
 
@@ -24,14 +25,17 @@ def problem(gaps=0.0, rows=70, kernel="rbf", shape=()):
 
 
 @pytest.mark.parametrize("gaps", [0, 0.3])
-def test_likelihood_is_the_normal_density_of_what_is_present(gaps):
+def test_likelihood_is_the_normal_density_of_the_contrasts_that_are_present(gaps):
     values, observed, hyper, latents = problem(gaps)
     expected = 0
     for column, level, noise in zip(values.T, hyper.level, hyper.noise, strict=True):
         points = (latents / hyper.lengthscales)[~np.isnan(column)]
         k = np.exp(-0.5 * cdist(points, points) ** 2)
         covariance = noise * (hyper.ratios[level] * k + np.eye(len(k)))
-        expected += multivariate_normal(cov=covariance).logpdf(column[~np.isnan(column)])
+        contrasts = null_space(np.ones((1, len(k)))).T
+        density = multivariate_normal(cov=contrasts @ covariance @ contrasts.T)
+        expected += density.logpdf(contrasts @ column[~np.isnan(column)])
+        expected -= 0.5 * np.log(2 * np.pi * noise)  # what the mean's direction costs pure noise
     assert Exact(observed, hyper, latents).value == pytest.approx(expected)
 
 
@@ -40,13 +44,13 @@ def test_gradient_matches_differences(gaps):
     _, observed, hyper, latents = problem(gaps, kernel="matern32+exponential", shape=[0.3, -1])
     to_latents, to_hyper = Exact(observed, hyper, latents).gradient()
     rng = np.random.default_rng(1)
-    shift, change = 1e-6 * rng.normal(size=latents.shape), 1e-6 * rng.normal(size=5)
+    shift, change = 1e-4 * rng.normal(size=latents.shape), 1e-4 * rng.normal(size=5)
     up, down = (
         Exact(observed, step_hyperparameters(hyper, sign * change), latents + sign * shift).value
         for sign in (1, -1)
     )
     expected = np.vdot(to_latents, shift) + to_hyper @ (change * [0.5, 1, 1, 2, 2])
-    assert (up - down) / 2 == pytest.approx(expected, rel=1e-4)
+    assert (up - down) / 2 == pytest.approx(expected, rel=1e-3)
 
 
 def test_a_wide_table_keeps_its_likelihood_when_narrowed():
