@@ -63,18 +63,20 @@ def polish_cell(
     )
 
 
-def anneal_chain(
+def anneal_pair(
     data: TrainingData,
     subsample: Record,
     state: Record,
     temperatures: int,
     step: float,
+    joint: bool,
     prior: str,
     seed: int,
 ) -> Record:
-    observed, _ = Subsample(**subsample).scored(data)
+    (observed, _), rng = Subsample(**subsample).scored(data), np.random.default_rng(seed)
     target, q = _restore(observed, state, prior)
-    return {"log_weight": anneal(target, q, temperatures, step, np.random.default_rng(seed))[0]}
+    q = joint_mixand(target, q, min(temperatures // _TEMPERATURES_A_REFIT, 2), rng) if joint else q
+    return {"log_weights": [anneal(target, q, temperatures, step, rng).log_weight for _ in (0, 1)]}
 
 
 def track_cell(
@@ -129,6 +131,7 @@ def next_generation(
     states: list[Record],
     weights: Array,
     count: int,
+    part: int,
     prior: str,
     temperatures: int,
     step: float,
@@ -138,8 +141,9 @@ def next_generation(
     """Draws from the mixture of the polished clusters, at the first's hyperparameters."""
     (observed, _), rng = Subsample(**subsample).scored(data), np.random.default_rng(seed)
     target, _ = _restore(observed, states[0], prior)
-    refits = 1 + temperatures // _TEMPERATURES_A_REFIT
+    refits = min(1 + temperatures // _TEMPERATURES_A_REFIT, 3)
     mixands = [joint_mixand(target, _restore(observed, s, prior)[1], refits, rng) for s in states]
+    rng = np.random.default_rng([seed, part])  # the parts share their mixands
     if temperatures and not prior_hyperparameters:
         return _compact(anneal_generation(target, mixands, weights, count, temperatures, step, rng))
 

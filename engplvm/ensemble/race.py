@@ -1,6 +1,7 @@
 """The search over cells. Everything gets a little work, and what does well gets more."""
 
 from engplvm.data import TrainingData
+from engplvm.ensemble.adapting import Proposal, draw, propose
 from engplvm.ensemble.dim_race import climb, try_dims
 from engplvm.ensemble.findings import Cell, Findings, Member
 from engplvm.ensemble.kernel_race import bridge_to_rougher, try_kernels
@@ -8,6 +9,7 @@ from engplvm.ensemble.prepare import Prepared
 from engplvm.ensemble.result import conclude, embedding_member
 from engplvm.ensemble.standings import CLOSE, CONTENDING, Standings
 from engplvm.ensemble.steps import Steps
+from engplvm.evidence.proposal import JOINT_SIZE
 from engplvm.search import Plan, SearchFailed, Status, require
 from engplvm.specs.ensemble import EnsembleSpec
 from engplvm.tasks import make_task
@@ -54,35 +56,37 @@ def _settle(steps: Steps, standings: Standings) -> Plan[None]:
     """Measure the contenders well, and better still where two dims are close."""
     ranked = standings.ranked()
     if steps.spec.hyperparameters == "prior":
-        yield [steps.adapt(cell, leads=cell is ranked[0]) for cell in ranked]
+        found = yield [propose(steps, cell) for cell in ranked]
+        yield [draw(steps, *pair, won=False) for pair in zip(ranked, found, strict=True)]
         return
-    contenders = [c for c in ranked[:_CONTENDERS] if standings.behind(c) < CONTENDING]
     leaders = [standings.ranked(dim)[0] for dim in standings.dims() if standings.ranked(dim)]
     leaders = [cell for cell in leaders if cell is ranked[0] or standings.behind(cell) < CONTENDING]
-    yield [
-        _contend(steps, cell, adapts=cell in leaders, leads=cell is ranked[0])
-        for cell in ranked
-        if cell in contenders or cell in leaders
-    ]
+    contenders = [c for c in ranked[:_CONTENDERS] if standings.behind(c) < CONTENDING]
+    contenders += [cell for cell in leaders if cell not in contenders]
+    # The better estimator is for all or for none, or it would favour those that get it.
+    joint = max(cell.dim for cell in contenders) * len(steps.scored.rows) <= JOINT_SIZE
+    found = yield [_contend(steps, cell, cell in leaders, joint) for cell in contenders]
+    proposals = {cell: p for cell, p in zip(contenders, found, strict=True) if p}
     standings.report()
     close = [cell for cell in standings.ranked()[:_CONTENDERS] if standings.behind(cell) < CLOSE]
     dims = sorted({cell.dim for cell in close})
     if len(dims) > 1:
-        yield [_refine(steps, cell) for cell in close]
+        yield [_refine(steps, cell, joint) for cell in close]
     yield [bridge_to_rougher(steps, standings, dim) for dim in dims]
-    if (winner := standings.ranked()[0]) is not ranked[0]:
-        yield from steps.adapt(winner, leads=True)
+    if (winner := standings.ranked()[0]) not in proposals:
+        proposals[winner] = yield from propose(steps, winner)
+    yield [draw(steps, cell, p, won=cell is winner) for cell, p in proposals.items()]
 
 
-def _contend(steps: Steps, cell: Cell, adapts: bool, leads: bool) -> Plan[None]:
-    if adapts:
-        yield from steps.adapt(cell, leads=leads)
-    yield from steps.anneal(cell, chains=3, temperatures=40)
+def _contend(steps: Steps, cell: Cell, adapts: bool, joint: bool) -> Plan[Proposal | None]:
+    proposal = (yield from propose(steps, cell)) if adapts else None
+    yield from steps.anneal(cell, temperatures=22, joint=joint)
+    return proposal
 
 
-def _refine(steps: Steps, cell: Cell) -> Plan[None]:
+def _refine(steps: Steps, cell: Cell, joint: bool) -> Plan[None]:
     yield from steps.track(cell)
-    yield from steps.anneal(cell, chains=3, temperatures=90)
+    yield from steps.anneal(cell, temperatures=65, joint=joint)
 
 
 def _finish_training(steps: Steps, member: Member) -> Plan[None]:

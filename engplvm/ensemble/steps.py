@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from engplvm.arrays import Array
 from engplvm.ensemble.findings import Cell, Member
 from engplvm.ensemble.prepare import Prepared
 from engplvm.ensemble.subsample import FITTED_ROWS, SCORED_ROWS, Subsample
 from engplvm.evidence.bridge import NODES
-from engplvm.evidence.clusters import cluster_draws
 from engplvm.evidence.weights import normalised, summarise
 from engplvm.gplvm.fit import Fit
 from engplvm.records import Record
@@ -22,9 +22,6 @@ _FULL_EFFORT_ITERATIONS = 200
 _POLISH_ROUNDS = 4
 _PILOT_TEMPERATURES = 20
 _PILOT_ERROR = 3.0  # nats, for one short chain at dim 1; it grows as √dim
-_DRAWS = 64
-_LEADERS_TEMPERATURES = 7
-_MOST_MIXANDS = 4
 _MOST_INDUCING_POINTS = 50
 _TRACKING_MOVES = 45
 _BRIDGE_MOVES = 100
@@ -97,85 +94,31 @@ class Steps:
 
     def polish(self, cell: Cell, member: Member, *, brief: bool = False) -> Plan[None]:
         """Score a cell from this member. The cell keeps the best that it has been offered."""
-        [result] = yield [self._polish_task(cell, member.fit, brief)]
-        if isinstance(result, Failure) or _first_measure(result) <= cell.log_evidence:
+        [result] = yield [self.polish_task(cell, member.fit, brief)]
+        if isinstance(result, Failure) or first_measure(result) <= cell.log_evidence:
             return
         cell.polished = result | {"member": member}
         cell.estimate = {
-            "log_evidence": _first_measure(result),
+            "log_evidence": first_measure(result),
             "standard_error": _PILOT_ERROR * cell.dim**0.5 * (3 if brief else 1),
             "ess": summarise(result["log_weights"])["ess"],
             "estimator": "brief" if brief else "pilot",
         }
-        self._keep_generation(cell, result, {member: 1.0})
+        keep_generation(cell, result, {member: 1.0})
 
-    def adapt(self, cell: Cell, *, leads: bool) -> Plan[None]:
-        """Two generations of samples: from the members, then from the clusters of their draws."""
-        assert cell.polished
-        lead, count = cell.polished["member"], self._scaled(_DRAWS, 16)
-        members = [lead, *(m for m in cell.ranked() if m is not lead)][:_MOST_MIXANDS]
-        fits = [member.fit for member in members]
-        [first] = yield [self._sampling_task("first_generation", cell, fits=fits, count=count)]
-        if isinstance(first, Failure):
-            return
-        means = [fit.mean[:SCORED_ROWS] for fit in fits]
-        variances = [fit.variance[:SCORED_ROWS] for fit in fits]
-        clusters = cluster_draws(**first, means=means, variances=variances)
-        starts = [replace(fits[c.source], mean=c.mean, variance=c.variance) for c in clusters]
-        polishes = yield [self._polish_task(cell, start, brief=False) for start in starts]
-        # The cell's own polish competes too, so adapting cannot lose what it had found.
-        mixands = [(cell.polished, np.eye(len(fits))[0], 0.0)] + [
-            (polished, cluster.shares, np.log(cluster.weight))
-            for polished, cluster in zip(polishes, clusters, strict=True)
-            if not isinstance(polished, Failure)
-        ]
-        mixands.sort(key=lambda mixand: -_first_measure(mixand[0]))
-        weights = np.exp(normalised(np.array([_first_measure(m[0]) + m[2] for m in mixands])))
-        mixands = [m for m, weight in zip(mixands, weights, strict=True) if weight > 0.01]
-        weights = weights[weights > 0.01] / weights[weights > 0.01].sum()
-        cell.polished = mixands[0][0] | {"member": members[mixands[0][1].argmax()]}
-        drawn = self.spec.hyperparameters == "prior"
-        task = self._sampling_task(
-            "next_generation",
-            cell,
-            states=[mixand[0]["state"] for mixand in mixands],
-            weights=weights,
-            count=count,
-            temperatures=self._scaled(_LEADERS_TEMPERATURES, 1) if leads else 0,
-            step=cell.polished["step"],
-            prior_hyperparameters=drawn,
-        )
-        [second] = yield [task]
-        if isinstance(second, Failure):
-            return
-        cell.generations = [self._summary(cell, g["log_weights"]) for g in (first, second)]
-        by_draw = np.array([mixand[1] for mixand in mixands])[second["sources"]]
-        shares = np.exp(normalised(second["log_weights"])) @ by_draw
-        self._keep_generation(cell, second, dict(zip(members, shares, strict=True)))
-        if drawn:
-            cell.estimate = summarise(second["log_weights"]) | {"estimator": "importance"}
-        elif cell.estimate:
-            cell.estimate["ess"] = cell.generations[-1]["ess"]
-
-    def anneal(self, cell: Cell, chains: int, temperatures: int) -> Plan[None]:
+    def anneal(self, cell: Cell, temperatures: int, *, joint: bool) -> Plan[None]:
         assert cell.polished and cell.estimate
-        state, step = cell.polished["state"], cell.polished["step"]
-        temperatures = self._scaled(temperatures, 5)
-        results = yield [
-            self._sampling_task(
-                "anneal_chain", cell, chain, state=state, step=step, temperatures=temperatures
-            )
-            for chain in range(chains)
-        ]
-        log_weights = [r["log_weight"] for r in results if not isinstance(r, Failure)]
-        if len(log_weights) > 1:
-            summary = self._summary(cell, np.array(log_weights))
-            cell.estimate = summary | {"ess": cell.estimate["ess"], "estimator": "annealed"}
+        arguments = {name: cell.polished[name] for name in ("state", "step")}
+        arguments |= {"temperatures": self.scaled(temperatures, 5), "joint": joint}
+        results = yield [self.sampling_task("anneal_pair", cell, n, **arguments) for n in (0, 1)]
+        if pairs := [r["log_weights"] for r in results if not isinstance(r, Failure)]:
+            annealed = summary(cell, np.concatenate(pairs))
+            cell.estimate = annealed | {"ess": cell.estimate["ess"], "estimator": "annealed"}
 
     def track(self, cell: Cell) -> Plan[None]:
         assert cell.polished
-        state, moves = cell.polished["state"], self._scaled(_TRACKING_MOVES, 10)
-        [result] = yield [self._sampling_task("track_cell", cell, state=state, moves=moves)]
+        state, moves = cell.polished["state"], self.scaled(_TRACKING_MOVES, 10)
+        [result] = yield [self.sampling_task("track_cell", cell, state=state, moves=moves)]
         if not isinstance(result, Failure):
             cell.polished = cell.polished | result
 
@@ -183,9 +126,9 @@ class Steps:
         """Score the rougher cell by its difference from the smoother."""
         assert smooth.polished and smooth.estimate and rough.polished and rough.estimate
         ends = {"state": smooth.polished["state"], "end": rough.polished["state"]["hyper"]}
-        moves = self._scaled(_BRIDGE_MOVES, 10)
+        moves = self.scaled(_BRIDGE_MOVES, 10)
         results = yield [
-            self._sampling_task("bridge_slope", rough, index, t=t, moves=moves, **ends)
+            self.sampling_task("bridge_slope", rough, index, t=t, moves=moves, **ends)
             for index, t in enumerate(NODES)
         ]
         if not any(isinstance(result, Failure) for result in results):
@@ -199,17 +142,17 @@ class Steps:
                 "estimator": "bridged",
             }
 
-    def _polish_task(self, cell: Cell, fit: Fit | None, brief: bool) -> Task:
-        return self._sampling_task(
+    def polish_task(self, cell: Cell, fit: Fit | None, brief: bool) -> Task:
+        return self.sampling_task(
             "polish_cell",
             cell,
             essential=brief,
             fit=fit,
-            rounds=1 if brief else self._scaled(_POLISH_ROUNDS, 1),
-            temperatures=3 if brief else self._scaled(_PILOT_TEMPERATURES, 3),
+            rounds=1 if brief else self.scaled(_POLISH_ROUNDS, 1),
+            temperatures=3 if brief else self.scaled(_PILOT_TEMPERATURES, 3),
         )
 
-    def _sampling_task(self, name: str, cell: Cell, copy: int = 0, **arguments: Any) -> Task:
+    def sampling_task(self, name: str, cell: Cell, copy: int = 0, **arguments: Any) -> Task:
         return self._task(
             name,
             f"score the {cell.kernel} cell of dim {cell.dim}",
@@ -222,20 +165,20 @@ class Steps:
         function = f"engplvm.ensemble.evidence_tasks:{name}"
         return make_task(function, label, subsample=self.scored, **arguments)
 
-    def _scaled(self, count: int, least: int) -> int:
+    def scaled(self, count: int, least: int) -> int:
         return max(round(self.effort * count), least)
 
-    @staticmethod
-    def _summary(cell: Cell, log_weights: Any) -> Record:
-        assert cell.polished
-        return summarise(log_weights + cell.polished["adjustment"])
 
-    @staticmethod
-    def _keep_generation(cell: Cell, generation: Record, shares: dict[Member, float]) -> None:
-        cell.draws, cell.log_weights = generation["draws"], normalised(generation["log_weights"])
-        for member in cell.members:
-            member.share = float(shares.get(member, 0.0))
+def summary(cell: Cell, log_weights: Array) -> Record:
+    assert cell.polished
+    return summarise(log_weights + cell.polished["adjustment"])
 
 
-def _first_measure(polished: Record) -> float:
+def keep_generation(cell: Cell, generation: Record, shares: dict[Member, float]) -> None:
+    cell.draws, cell.log_weights = generation["draws"], normalised(generation["log_weights"])
+    for member in cell.members:
+        member.share = float(shares.get(member, 0.0))
+
+
+def first_measure(polished: Record) -> float:
     return polished["pilot"] + polished["adjustment"]

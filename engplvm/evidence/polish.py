@@ -18,7 +18,7 @@ _HYPER_RATE = 0.06
 
 PARAMETER_CHARGE = 2.5  # nats: a posterior about a tenth as wide as the prior
 _UNUSED_AXIS_CHARGE = 6.0
-_FADING = 0.5, 0.8  # an axis is unused as its rows keep this much of the prior's variance
+_FADING = 0.35, 0.65  # an axis is unused as its rows keep this much of the prior's variance
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from engplvm.evidence.gaussian import Gaussian, curvature
 from engplvm.evidence.hmc import state_at
 from engplvm.evidence.target import Target
 
-_JOINT_SIZE = 1500  # the most latent values for which all covariances are kept
+JOINT_SIZE = 1500  # the most latent values for which all covariances are kept
 _CURVATURE_DRAWS = 6
 _PAIRS = 12  # of mirrored draws a round
 _RATE = 0.55
@@ -16,7 +16,7 @@ _RATE = 0.55
 
 def joint_mixand(target: Target, q: Gaussian, rounds: int, rng: np.random.Generator) -> Gaussian:
     """From one that treats the rows as independent."""
-    if q.mean.size > _JOINT_SIZE:
+    if q.mean.size > JOINT_SIZE:
         return q
     at_draws = (Exact(target.observed, target.hyper, q.draw(rng)) for _ in range(_CURVATURE_DRAWS))
     total = sum(curvature(exact, joint=True) for exact in at_draws)
