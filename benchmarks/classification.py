@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 
 from benchmarks import classification_peers, support
-from benchmarks.classification_support import NARROW_SEARCH, fit_ensemble
+from benchmarks.jobs import NARROW_SEARCH, fit_ensemble
 
 TABLES = ("ionosphere", "guo_qpcr", "pima", "wisconsin", "oil_train", "wine", "digits")
 SHIPPED = {"wine": datasets.load_wine, "digits": datasets.load_digits}

@@ -10,7 +10,7 @@ import time
 import numpy as np
 from joblib import Parallel, delayed
 
-from benchmarks.jobs import run_job
+from benchmarks.jobs import fit_ensemble
 from benchmarks.paper_figures import draw_figures
 from benchmarks.support import OUT, load_cases, parser, print_table, run_peer
 
@@ -39,7 +39,7 @@ def our_answer(name, values):
     saved = SAVED / f"{name}.json"
     if not saved.exists():
         began = time.process_time()
-        result = run_job(values)["result"]
+        result, _ = fit_ensemble(values)
         saved.write_text(json.dumps(result | {"seconds": time.process_time() - began}))
     return json.loads(saved.read_text())
 

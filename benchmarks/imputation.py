@@ -6,7 +6,7 @@ from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, KNNImputer
 
 from benchmarks import support
-from benchmarks.classification_support import fit_ensemble
+from benchmarks.jobs import fit_ensemble
 
 cache = Memory(support.OUT / "peers", verbose=0).cache
 

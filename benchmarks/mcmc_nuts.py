@@ -8,7 +8,7 @@ import time
 import numpy as np
 
 from benchmarks import support
-from benchmarks.mcmc_support import kept, run_job, training_data
+from benchmarks.mcmc_support import kept, run_chains, training_data
 from engplvm.mcmc.diagnostics import arviz, diagnose
 from engplvm.mcmc.problem import pose
 from engplvm.mcmc.process import make_process
@@ -28,7 +28,7 @@ def run_nuts(data, warmup, seconds):
 
 def run_default(data):
     started = time.process_time()
-    draws = run_job(data, chains=2)["model"]["draws"]["parameters"][:, 0]
+    draws = run_chains(data, chains=2)["model"]["draws"]["parameters"][:, 0]
     return {"draws": draws, "seconds": time.process_time() - started}
 
 

@@ -13,7 +13,7 @@ from scipy.special import expit
 from sklearn.metrics import log_loss
 
 from benchmarks import support
-from benchmarks.mcmc_support import kept, run_job, training_data
+from benchmarks.mcmc_support import kept, run_chains, training_data
 from engplvm import jobs
 from engplvm.mcmc.chain import Chain
 from engplvm.mcmc.diagnostics import diagnose
@@ -141,7 +141,7 @@ def print_entries(table, options):
 def predict_both(data, test):
     problem = pose(data)
     ep = fit_ep_at_map(make_process(problem.inputs, problem.signs(1), "logistic"))
-    mcmc = jobs.open_model(run_job(data, chains=2)).predict(test.values).probabilities[:, 1]
+    mcmc = jobs.open_model(run_chains(data, chains=2)).predict(test.values).probabilities[:, 1]
     return {"ep": ep.predict(problem.scaling.apply(test.values)), "mcmc": mcmc}
 
 

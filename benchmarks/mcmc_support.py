@@ -3,22 +3,18 @@
 import numpy as np
 
 from benchmarks import support
-from engplvm import jobs, local
-from engplvm.data import TrainingData
-from engplvm.specs.mcmc import McmcSpec
+from benchmarks.jobs import as_data, run_job
 
 
 def training_data(inputs, name):
     """The complete rows of a table."""
     values, labels = support.load_table(inputs, name)
     complete = ~np.isnan(values).any(axis=1)
-    classes, indices = np.unique(labels[complete], return_inverse=True)
-    columns = [f"x{index}" for index in range(values.shape[1])]
-    return TrainingData(values[complete], columns, indices, classes.tolist())
+    return as_data(values[complete], np.unique(labels[complete], return_inverse=True)[1])
 
 
-def run_job(data, **fields):
-    return local.run_search(jobs.start_search(McmcSpec(**fields), data), data)
+def run_chains(data, **fields):
+    return run_job(data, kind="gp_mcmc", **fields)
 
 
 def kept(name, measure, *arguments):

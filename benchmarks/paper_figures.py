@@ -3,9 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from benchmarks.jobs import run_job
+from benchmarks.jobs import fit_ensemble
 from benchmarks.support import OUT, print_table, run_peer
-from engplvm.jobs import open_model
 
 KERNELS = ["rbf", "matern52", "matern32", "exponential"]
 DIMS = [1, 2, 3, 4]
@@ -20,7 +19,7 @@ def one_dim_from_three_starts(cases, seed):
     left.plot(truth, values, linewidth=0.8)
     left.set(xlabel="true latent", ylabel="the 10 columns")
     for start in "pca", "isomap", "random":
-        model = open_model(run_job(values, dims=[1], kernels=["rbf"], starts=[start]))
+        _, model = fit_ensemble(values, dims=[1], kernels=["rbf"], starts=[start])
         right.plot(truth, model.embedding().latent[:, 0], ".", label=f"{start} start")
     right.set(xlabel="true latent", ylabel="posterior mean")
     right.legend()
@@ -29,8 +28,8 @@ def one_dim_from_three_starts(cases, seed):
 
 def evidence_and_arriving_rows(cases, seed):
     values = cases.manifold(cases.PAPER, seed, rows=400)
-    outcome = run_job(values[:200], dims=DIMS, kernels=KERNELS)
-    cells, figure = outcome["result"]["cells"], Figure((5, 3.5), layout="constrained")
+    result, model = fit_ensemble(values[:200], dims=DIMS, kernels=KERNELS)
+    cells, figure = result["cells"], Figure((5, 3.5), layout="constrained")
     axes = figure.subplots()
     for kernel in KERNELS:
         evidence = [cell["log_evidence"] for cell in cells if cell["kernel"] == kernel]
@@ -39,7 +38,7 @@ def evidence_and_arriving_rows(cases, seed):
     axes.legend()
     figure.savefig(OUT / "figure_3.png", dpi=130)
 
-    totals = open_model(outcome).log_likelihoods(values[200:]).cumsum(axis=0)
+    totals = model.log_likelihoods(values[200:]).cumsum(axis=0)
     figure = Figure((5, 3.5), layout="constrained")
     axes = figure.subplots()
     for cell, total in zip(cells, totals.T, strict=True):
@@ -52,7 +51,7 @@ def evidence_and_arriving_rows(cases, seed):
 
 def comparison_with_ard(cases, seed):
     values = cases.manifold(cases.KERNEL[2], seed)
-    posterior = run_job(values, dims=DIMS, kernels=KERNELS)["result"]["dimension_posterior"]
+    posterior = fit_ensemble(values, dims=DIMS, kernels=KERNELS)[0]["dimension_posterior"]
     ard = run_peer("dimension", **{f"ard_{dim}": values for dim in DIMS})
     print("The exponential kernel at dim 2:\n")
     print_table(

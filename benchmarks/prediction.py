@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import support
-from benchmarks.classification_support import NARROW_SEARCH
+from benchmarks.jobs import NARROW_SEARCH
 from tests.service.harness import Service
 
 
