@@ -23,7 +23,7 @@ TABLES = {  # dim, inducing points
     "oil_train": (10, 50),
     "generated_5000": (5, 40),
 }
-BUDGETS = np.unique(np.geomspace(10, 2000, 24).astype(int)).tolist()
+BUDGETS = np.unique(np.geomspace(20, 2000, 28).astype(int)).tolist()
 OIL_FIT = OUT / "oil_fit.json"
 
 
@@ -67,7 +67,7 @@ def seconds_to(values, start, target):
         seconds = time.process_time() - began
         if trained.bound > target - 1 and stock_bound(values, vars(trained.fit)) >= target:
             return seconds
-        if trained.converged:
+        if trained.iterations < budget / 2:
             break
     return np.inf
 
@@ -81,9 +81,10 @@ def step_seconds(values, start):
     return np.median(seconds)
 
 
+@threadpool_limits.wrap(1)
 def run(inputs, quick=False, resume=False, names=TABLES):
     rows, ratios = [], []
-    for name in list(names)[:2] if quick else names:
+    for name in ["oil_train"] if quick else names:
         values, start = table_and_start(inputs, name)
         iterations = 50 if quick else 2000 if len(values) <= 2000 else 500
         peers = peer_fits(name, values, start, iterations, resume)
@@ -119,8 +120,7 @@ def main():
     options.add_argument("--resume", action="store_true", help="keep the peers' earlier fits")
     options.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
     given = options.parse_args()
-    with threadpool_limits(1):
-        run(given.inputs, given.quick, given.resume, given.tables)
+    run(given.inputs, given.quick, given.resume, given.tables)
 
 
 if __name__ == "__main__":

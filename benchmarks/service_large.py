@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.support import print_table
+from benchmarks.support import peak_megabytes, print_table
 from tests.service.harness import QUICK_ENSEMBLE, Service
 
 TRAINING_ROWS = 60
@@ -68,11 +68,6 @@ def measure(service, rows, columns):
         yield [f"{rows:,} x {columns:,}", name, *figures]
 
 
-def peak_megabytes(process):
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) // 1000
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a short run, to check the set-up")
@@ -80,7 +75,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, Service(Path(folder), "--workers", 1) as service:
         figures = [line for shape in shapes for line in measure(service, *shape)]
         http, predictors = service.family()[0], service.find("predictor.process")
-        peaks = peak_megabytes(http), max(map(peak_megabytes, predictors))
+        peaks = peak_megabytes(http.pid), max(peak_megabytes(each.pid) for each in predictors)
     waits = [f"{what} meanwhile: median and longest, ms" for what in ("A poll", "One row")]
     print_table(["Table", "Request", "MB", "Seconds", *waits], figures)
     print("Peak memory: {} MB in the HTTP process, {} MB in a predictor".format(*peaks))

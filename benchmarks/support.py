@@ -54,6 +54,11 @@ def run_peer(script: str, python: Path = PEER_PYTHON, **arrays) -> dict[str, np.
         return dict(np.load(saved))
 
 
+def peak_megabytes(pid: int) -> int:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) // 1000
+
+
 def print_table(header, rows):
     """As Markdown, ready for the docs."""
     for row in [header, ["---"] * len(header), *rows]:

@@ -69,7 +69,7 @@ class Voter:
 
     @classmethod
     def from_record(cls, record: Record) -> "Voter":
-        return cls(**record | {"trained": Trained(**record["trained"])})
+        return cls(record["member"], record["view"], Trained(**record["trained"]), record["slope"])
 
     def log_probabilities(self, draws: Array) -> Array:
         return self.trained.log_probabilities(self.slope, viewed(draws, self.view))

@@ -34,7 +34,7 @@ def propose(steps: Steps, cell: Cell) -> Plan[Proposal | None]:
     assert cell.polished
     lead, count = cell.polished["member"], 2 * steps.scaled(_PAIRS_OF_DRAWS, 8)
     members = [lead, *(m for m in cell.ranked() if m is not lead)][:_MOST_MEMBERS]
-    fits = [member.fit for member in members]
+    fits = [member.fit for member in members if member.fit]
     [first] = yield [steps.sampling_task("first_generation", cell, fits=fits, count=count)]
     if isinstance(first, Failure):
         return None

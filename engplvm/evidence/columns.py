@@ -19,7 +19,7 @@ def fit_noise(observed: Observed, misfits: Array, units: Array) -> tuple[Array, 
     The noise is equal in the model's units, equal in the user's (`units` is one user's unit in
     the model's), or each column's own.
     """
-    counts, floor = np.maximum(observed.counts, 1), observed.noise_floor
+    counts, floor = np.maximum(observed.counts, 1), np.array(observed.noise_floor)
     accounts = [(np.full(len(counts), misfits.sum() / counts.sum()), 0.0)]
     if observed.stands_for == 1:
         floor = observed.column_floors

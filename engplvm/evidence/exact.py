@@ -41,7 +41,7 @@ class Level:
         self.whitener, log_determinant = inverse_factor(covariance)
         self.log_determinants = log_determinant - np.log1p(MEAN_VARIANCE * observed.counts[columns])
         values = observed.filled[:, columns]
-        self.gap_covariance = None
+        self.gap_covariance: Array | None = None
         if not observed.present.all():
             self._marginalise(observed, values)
         whitened = self.whitener @ values
@@ -61,7 +61,7 @@ class Level:
 
     def _marginalise(self, observed: Observed, values: Array) -> None:
         """p(present) = p(present, gaps) / p(gaps | present), with the gaps at their mean."""
-        self.gap_covariance = np.zeros_like(self.precision)
+        self.gap_covariance = total = np.zeros_like(self.precision)
         pulls = self.precision @ values
         place = np.full(len(observed.counts), -1)
         place[self.columns] = np.arange(len(self.columns))
@@ -72,7 +72,7 @@ class Level:
                 covariance = whitener.T @ whitener
                 values[gaps, here] = -covariance @ pulls[gaps, here]
                 self.log_determinants[here] += log_determinant
-                self.gap_covariance[gaps, gaps.T] += len(here) * covariance
+                total[gaps, gaps.T] += len(here) * covariance
 
 
 def column_log_likelihoods(

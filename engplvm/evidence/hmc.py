@@ -46,7 +46,7 @@ def move(
 
     def energy(at: State, momentum: Array) -> float:
         squares = np.vdot(at.standard, at.standard) + np.vdot(momentum, momentum)
-        return 0.5 * squares - beta * at.log_ratio
+        return 0.5 * float(squares) - beta * at.log_ratio
 
     momentum, angle = rng.normal(size=q.mean.shape), step * rng.uniform(0.7, 1.2)
     start_energy, moved = energy(state, momentum), state

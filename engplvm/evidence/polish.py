@@ -45,12 +45,12 @@ def polish(
     Each round takes the Gaussian's width from the curvature, and every other one regroups columns.
     """
     hyper, mean = hyperparameters_of(fit, len(observed.counts)), fit.mean
-    offset, bend = np.sqrt(fit.variance) * rng.normal(size=mean.shape), None
+    offset, bend = np.sqrt(fit.variance) * rng.normal(size=mean.shape), np.zeros(1)
     for round_ in range(rounds + 1):
         if round_ in (0, 2) and round_ < rounds:
             hyper = fit_levels(Exact(observed, hyper, mean + offset), units)
             adam = Adam()
-        fresh = sum(curvature(Exact(observed, hyper, mean + o)) for o in (offset, -offset)) / 2
+        fresh = np.mean([curvature(Exact(observed, hyper, mean + o)) for o in (offset, -offset)], 0)
         bend = fresh if round_ < 2 else (bend + fresh) / 2
         q = Gaussian.with_prior(mean, bend)
         for step in range(_STEPS_A_ROUND if round_ < rounds else 0):

@@ -133,7 +133,7 @@ def divergence(mean: Array, variance: Array) -> float:
 
 
 def draws_for(fit: Fit, seed: int, count: int = 8) -> Array | None:
-    return None if fit.kernel == "rbf" else whitened_draws(*fit.mean.shape, seed, count)
+    return None if fit.kernel == "rbf" else whitened_draws(len(fit.mean), fit.dim, seed, count)
 
 
 def observe(values: Array, fit: Fit) -> Observed:

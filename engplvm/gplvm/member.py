@@ -143,7 +143,7 @@ _spare: OrderedDict[tuple, Member] = OrderedDict()
 def reused_member(values: Array, start: Fit, seed: int) -> Member:
     """A member at `start`, good until the next call. Building one costs more than a small fit."""
     shapes = start.kernel, values.shape, *(getattr(start, name).shape for name in PARAMETERS)
-    member = _spare[shapes] = _spare.pop(shapes, None) or Member(values, start)
+    member = _spare[shapes] = _spare.pop(shapes) if shapes in _spare else Member(values, start)
     if len(_spare) > _SPARE_MEMBERS:
         _spare.popitem(last=False)
     for spare in _spare.values():

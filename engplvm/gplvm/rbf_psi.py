@@ -106,7 +106,7 @@ class RbfPsi:
         self.store = np.empty((rows if self.keep else _BLOCK_ROWS) * len(first))
         sums = sum(terms @ present[block] for block, _, terms in self._blocks(compute=True))
         one = exp_in_place(self.factors[0].T @ self.powers.T)
-        self.value = Psi(present.sum(axis=0), one, sums.T[:, index])
+        self.value = Psi(present.sum(axis=0), one, np.transpose(sums)[:, index])
 
     def _blocks(self, compute: bool) -> Iterator[tuple[slice, Array, Array]]:
         pairs = len(_pairs(len(self.z))[0])

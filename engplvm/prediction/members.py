@@ -15,7 +15,7 @@ LINEAR, BEST = "linear", "best"  # the names of the two members that every job h
 def open_member(record: Record) -> AnyMember:
     if "loadings" in record:
         return LinearMember(**record)
-    return CurvedMember(**record | {"mapping": Mapping(**record["mapping"])})
+    return CurvedMember(Mapping(**record["mapping"]), record["anchors"], record["blur"])
 
 
 def latents_of(member: AnyMember, values: Array) -> Latents:

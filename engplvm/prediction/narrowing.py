@@ -35,7 +35,7 @@ class Narrowing:
 
     def rows(self, values: Array) -> tuple[Array, Array]:
         """The narrow rows, and how many columns each of their values stands for."""
-        inside, others = values @ self.basis, np.subtract(*self.basis.shape)
+        inside, others = values @ self.basis, len(self.basis) - self.basis.shape[1]
         left = np.maximum(np.sum(values**2, axis=1) - np.sum(inside**2, axis=1), 0)
         counts = np.r_[np.ones(inside.shape[1]), others]
         return np.c_[inside, np.sqrt(left / others)], np.tile(counts, (len(values), 1))
