@@ -5,6 +5,7 @@ of AVX-512, and float32 is too coarse once Ψ2 is multiplied by an ill-condition
 """
 
 import math
+from typing import Any
 
 import numba
 import numpy as np
@@ -22,7 +23,7 @@ _TAYLOR = tuple(1 / math.factorial(power) for power in range(13))
 
 
 @numba.njit(inline="always")
-def exp(x: float) -> float:
+def exp(x: float) -> Any:
     """exp(x) = 2ᵏ exp(r), with |r| ≤ ln(2) / 2. For use inside compiled loops."""
     x = _LOWEST if x < _LOWEST else x
     x = _HIGHEST if x > _HIGHEST else x

@@ -74,8 +74,8 @@ def maximise(
     while spent < evaluations:
         rest, alphas = _first_loop(gradient, steps, falls, taken)
         direction = _second_loop(gain * precondition(rest), alphas, steps, falls, taken)
-        slope = gradient @ direction
-        length = min(1.0, _LONGEST_STEP / np.max(np.abs(direction), initial=1e-300))
+        slope = float(gradient @ direction)
+        length = min(1.0, _LONGEST_STEP / float(np.max(np.abs(direction), initial=1e-300)))
         for _ in range(min(10, evaluations - spent)):
             trial, trial_gradient, place = objective(point + length * direction)
             spent += 1

@@ -24,7 +24,7 @@ class Units:
 
     @classmethod
     def from_record(cls, record: Record) -> "Units":
-        return cls(**record | {"scaling": Scaling(**record["scaling"])})
+        return cls(Scaling(**record["scaling"]), record["spread"], record["known"])
 
     def to_model(self, values: Array) -> Array:
         with np.errstate(over="ignore"):

@@ -25,8 +25,9 @@ def say(*lines: str, style: str = "", stderr: bool = False) -> None:
 
 
 def show_error(error: Exception) -> None:
-    named = isinstance(error, OSError) and error.filename
-    message = f"{error.filename}: {error.strerror}." if named else with_flag(str(error), "--read")
+    message = with_flag(str(error), "--read")
+    if isinstance(error, OSError) and error.filename:
+        message = f"{error.filename}: {error.strerror}."
     say(f"Error: {message}", style="red", stderr=True)
 
 
