@@ -41,7 +41,7 @@ def read_delimited(text: str, options: ReadOptions) -> tuple[Grid, str]:
             f"Row {row} holds a NUL character, so the file is damaged or is not a table. "
             "Tables are CSV, TSV, xlsx, Parquet, npy or JSON."
         )
-    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
+    lines = io.TextIOWrapper(io.BytesIO(text.encode(errors="replace")), "utf-8", newline="")
     separator = options.separator or _find_separator(_sample(lines))
     lines.seek(0)
     return make_grid(_rows(lines, separator, strict=True)), separator
@@ -56,6 +56,11 @@ def _rows(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[tup
     number = 1
     try:
         for row in reader:
+            if strict and reader.line_num > number and _swallows_rows(row, _SEPARATORS[separator]):
+                raise InputError(
+                    f"A quotation mark in row {number} joins it with every row up to row "
+                    f'{reader.line_num}. Remove the mark, or write it as """" to keep it as text.'
+                )
             if row:
                 yield number, row
             number = reader.line_num + 1
@@ -65,6 +70,15 @@ def _rows(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[tup
                 f"Row {number} cannot be split into cells ({error}). Look for a stray quotation "
                 'mark, or set the option "separator".'
             ) from None
+
+
+def _swallows_rows(row: list[str], separator: str) -> bool:
+    """A quoted cell may span lines. Between ditto or inch marks, each line is a row of its own."""
+    lines = [line.split(separator) for line in separator.join(row).splitlines() if line.strip()]
+    return len(lines) > 1 and all(
+        len(cells) >= len(row) > 1 and matches(pa.array(map(str.strip, cells)), ANY_NUMBER).any()
+        for cells in lines
+    )
 
 
 def _sample(lines: Iterable[str]) -> list[str]:

@@ -67,6 +67,11 @@ def parse(cells: pa.Array, decimal: Decimal, missing_spellings: list[str]) -> Pa
     rest = np.flatnonzero(~plain & ~missing)
     if len(rest):
         values[rest] = _parse_rare_spellings(cells.take(rest), decimal)
+    # A marker such as -999 is written -999.0 in a column of fractions.
+    markers = pa.array(missing_spellings, cells.type)
+    for marker in _to_floats(markers.filter(matches(markers, _plain(decimal))), decimal):
+        missing |= values == marker
+    values[missing] = np.nan
     return Parsed(values, missing, np.isnan(values) & ~missing)
 
 
@@ -89,7 +94,9 @@ def _plain(decimal: Decimal) -> str:
 
 
 def _grouped(decimal: Decimal) -> str:
-    return rf"[-+]?[1-9]\d{{0,2}}(?:[{_OTHER_MARK[decimal]}{_SPACES}]\d{{3}})+(?:[{decimal}]\d*)?"
+    thousands = rf"[1-9]\d{{0,2}}(?:[{_OTHER_MARK[decimal]}{_SPACES}]\d{{3}})+"
+    lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if decimal == "." else ""
+    return rf"[-+]?(?:{thousands}{lakhs})(?:[{decimal}]\d*)?"
 
 
 def _to_floats(cells: pa.Array, decimal: Decimal) -> Array:

@@ -38,7 +38,7 @@ class ReadOptions(BaseModel):
     )
     last_row: int | None = Field(default=None, ge=1, le=10**9, description="The last row of data.")
     sheet: str | None = Field(
-        default=None, description="The sheet of a workbook. Omitted: the first."
+        default=None, description="The sheet of a workbook. Omitted: the first with numbers."
     )
     missing: str | None = Field(
         default=None, description='More spellings of a missing value, such as "-999|n.d.".'

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from engplvm.tables.table import Table
 
 ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|idx|index|key|#|no\.?|nr\.?|unnamed: \d+"
+    r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|idx|index|key|#|(?-i:[Nn]o)|no\.|nr\.?|unnamed: \d+"
     r"|(row|sample|subject|patient|participant|case|record|serial|specimen|customer)"
     r"[\W_]?(id|no\.?|nr\.?|num|number|code|code number|name)?|name)|.*[a-z](ID|Id)"
 )
@@ -27,7 +28,9 @@ LABEL_NAME = re.compile(
     r"|classes|target|category|group|cluster|species|outcome|diagnosis)"
 )
 _DATE_NAME = re.compile(r"(?i:(.*[\W_])?(date|datum|datetime|timestamp)([\W_].*)?)")
-_TIME_NAME = re.compile(r"(?i)date|time|day|when|created|start|born|_at$|_on$")
+_TIME_NAME = re.compile(
+    r"(?i:(.*[\W_])?(date|time|day|when|created|start|started|born)|.*_(at|on))|.*[a-z](Date|Time)"
+)
 # About 1980 to 2040 as spreadsheet serial numbers, as YYYYMMDD, and as Unix seconds from 2001.
 _DATE_RANGES = [(29_221, 51_136), (19_800_101, 20_391_231), (1e9, 2.2e9)]
 _DATE = (
@@ -57,6 +60,10 @@ def unnamed(column: int) -> str:
     return f"column_{column + 1}"
 
 
+def tidy_name(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
 def assign(table: "Table", spec: CommonSpec) -> list[Column]:
     """Every column's role: as the spec says, or else as its name and its cells suggest."""
     chosen = _chosen_roles(table, spec)
@@ -65,16 +72,16 @@ def assign(table: "Table", spec: CommonSpec) -> list[Column]:
     has_text = parsed.text.any(1)
     whole = ((parsed.values == np.floor(parsed.values)) | np.isnan(parsed.values)).all(1)
     unusable = unusable_cells(table).any(1)
-    has_id = spec.id_column is not None
     columns = []
     for index, name in enumerate(table.names):
         kind = _type(table, index, missing[index], has_text[index], whole[index])
         role, reason = chosen.get(name) or _suggested_role(table, index, kind, whole[index])
-        if role == "id" and name not in chosen:
-            role = "ignored" if has_id or missing[index] else "id"
-            has_id |= role == "id"
         problem = cell_problem(table, index) if role == "feature" and unusable[index] else None
         columns.append(Column(name, kind, missing[index], role, reason, problem))
+    ids = [column for column in columns if column.role == "id"]
+    ids.sort(key=lambda column: (column.name not in chosen, not ID_NAME.fullmatch(column.name)))
+    for spare in ids[1:]:
+        spare.role = "ignored"
     return columns
 
 
@@ -115,7 +122,7 @@ def _chosen_roles(table: "Table", spec: CommonSpec) -> dict[str, tuple[Role, str
     known = set(table.names)
     chosen: dict[str, tuple[Role, str]] = {}
     for field, role, names in choices:
-        for name in (name for name in names if name is not None):
+        for name in (tidy_name(name) for name in names if name is not None):
             if name not in known:
                 close = difflib.get_close_matches(name[:100], table.names[:2000], n=1)
                 hint = f"Did you mean {quoted(close[0])}? " if close else ""
@@ -145,23 +152,29 @@ def _type(table: "Table", column: int, missing: int, has_text: bool, whole: bool
     figures = values[~np.isnan(values)]
     mostly_numbers = len(figures) + matches(words, _DECORATED).sum() >= half
     censored = len(np.unique(figures)) > 2 * pc.count_distinct(words).as_py()
-    return "number" if mostly_numbers or censored else "text"
+    endings = pc.unique(pc.replace_substring_regex(words, r"^-?\d+", ""))
+    one_unit = len(endings) == 1 and matches(words, r"-?\d+[\pL°]\S{0,7}").all()  # 45kg, 52kg
+    return "number" if mostly_numbers or censored or one_unit else "text"
 
 
 def _suggested_role(table: "Table", column: int, kind: Type, whole: bool) -> tuple[Role, str]:
     name = table.names[column]
     if kind == "empty":
         return "ignored", "has no values"
-    if LABEL_NAME.fullmatch(name):
-        return "ignored", 'named like a class: give it as "label" to classify'
-    if kind == "date" or (kind == "number" and _numbers_are_dates(table, column, whole)):
-        return "ignored", "dates or times"
     if name in table.index:
         return "id", "the index of a DataFrame"
+    if LABEL_NAME.fullmatch(name):
+        return "ignored", 'named like a class: give it as "label" to classify'
+    if kind == "date":
+        return "ignored", "dates or times"
+    if kind == "number" and _numbers_are_dates(table, column, whole):
+        return "ignored", 'numbers that look like dates: list it under "include" if they are not'
     if column == 0 and table.has_header and name == unnamed(0):
         return "id" if _distinct(table, column) else "ignored", "an unnamed first column"
     if ID_NAME.fullmatch(name) and (whole or kind == "text"):
-        return "id" if _distinct(table, column) else "ignored", "named like an id"
+        if _distinct(table, column):
+            return "id", "named like an id"
+        return "ignored", 'named like an id, but repeats: give it as "id_column" to use it'
     if kind == "text":
         return ("id", "distinct text") if _distinct(table, column) else ("ignored", "text")
     if kind == "number" and whole and (reason := _why_not_measured(table, column)):
@@ -173,7 +186,7 @@ def _numbers_are_dates(table: "Table", column: int, whole: bool) -> bool:
     name, values = table.names[column], table.parsed.values[column]
     if _DATE_NAME.fullmatch(name):
         return True
-    timely = _TIME_NAME.search(name)
+    timely = _TIME_NAME.fullmatch(name)
     if not (whole or timely):
         return False
     values = values[np.isfinite(values)]

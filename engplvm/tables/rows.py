@@ -15,12 +15,13 @@ from engplvm.errors import InputError
 from engplvm.specs.common import CommonSpec
 from engplvm.tables import numbers, roles
 from engplvm.tables.table import Table
-from engplvm.wording import listed
+from engplvm.wording import listed, rows_named
 
 Layout = dict[str, Any]  # JSON: how the training table was read
 
 # "None" and "-" are missing among numbers, but may well be classes.
 _NO_LABEL = {"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL"}
+_NOTED_SPELLINGS = 5
 
 
 def training_rows(table: Table, spec: CommonSpec) -> tuple[TrainingData, list[str], Layout]:
@@ -40,10 +41,11 @@ def training_rows(table: Table, spec: CommonSpec) -> tuple[TrainingData, list[st
     if by_role["label"]:
         labels, classes = encode_labels(_labels(table, by_role["label"][0]))
         data = dataclasses.replace(data, labels=labels, classes=classes)
+        layout["notes"] = [*table.notes, *_label_notes(table, labels, classes)]
     layout |= {
         "features": features,
         "id_column": id_column,
-        "label": spec.label,
+        "label": next((table.names[index] for index in by_role["label"]), None),
         "missing": _added_spellings(table),
     }
     ids = table.text(by_role["id"][0]).to_pylist() if id_column else _counted(len(table))
@@ -98,6 +100,22 @@ def _labels(table: Table, column: int) -> list[str]:
         if label not in absent
     }
     return [classes.get(label, "") for label in labels]
+
+
+def _label_notes(table: Table, labels: Array, classes: list[str]) -> list[str]:
+    """Classes such as "Aa" and "aa" may be a slip or be meant, so they stay apart with a note."""
+    alike = defaultdict(list)
+    for name in classes:
+        folded = unicodedata.normalize("NFKC", name).casefold()
+        alike[re.sub(r"^0+(?=\d)|[.,]0*$|\s", "", folded)].append(name)
+    notes = [
+        f"The labels {listed(names)} are spelled differently, so they are different classes."
+        for names in alike.values()
+        if len(names) > 1
+    ][:_NOTED_SPELLINGS]
+    if unlabelled := table.row_numbers[labels < 0].tolist():
+        notes.append(f"There is no label in {rows_named(unlabelled)}.")
+    return notes
 
 
 def _added_spellings(table: Table) -> list[str]:

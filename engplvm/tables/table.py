@@ -1,7 +1,6 @@
 """A table that has been read: named columns of text, exactly as typed."""
 
 import functools
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -99,7 +98,7 @@ def make_table(
     width = len(cells) // len(row_numbers)
     if names is None:
         notes.append(f"There is no header, so the columns are column_1 to column_{width}.")
-    tidy = [" ".join(unicodedata.normalize("NFC", name).split()) for name in names or [""] * width]
+    tidy = [roles.tidy_name(name) for name in names or [""] * width]
     tidy = [name or roles.unnamed(column) for column, name in enumerate(tidy)]
     if repeated := [name for name, count in Counter(tidy).items() if count > 1]:
         raise InputError(

@@ -108,6 +108,7 @@ def stray_cell():
         (b'[{"a": 1.5}, {"a": Infinity}]', "row 2 .* infinite"),
         (b"[[1, 2], [3]]", "Row 2 has 1"),
         (b'{"rows": 3}', "JSON rows"),
+        (b'{"a": [1, 2], "b": [3, 4]}', "JSON rows"),
         (b"[]", "no rows"),
         (b"\x89PNG\r\n\x1a\n\0\0", "not"),
     ],

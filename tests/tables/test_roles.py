@@ -42,6 +42,10 @@ def with_column(name, cells):
         ("Id2", MASS, "feature"),
         ("y", MASS, "feature"),
         ("lipid", [3, 8] * 6, "feature"),
+        ("NO", [31, 48, 17] * 4, "feature"),
+        ("starting_salary", [41_000, 35_500, 38_250] * 4, "feature"),
+        ("visitDate", [45_100, 45_020, 45_300] * 4, "ignored"),
+        ("country", ["NA", *"ABCDEFGHIJK"], "id"),
         ("constant", [1] * N, "feature"),
         ("area", RANDOM.integers(30_000, 50_000, N), "feature"),
     ],
@@ -94,6 +98,21 @@ def test_bad_choices_are_refused(spec, message):
 def test_labels_stay_as_typed(cells, classes, unlabelled):
     data, _, _ = train(with_column("kind", cells * 3), label="kind")
     assert (data.classes, np.sum(data.labels < 0)) == (classes, unlabelled)
+
+
+def test_near_twins_and_unlabelled_rows_are_noted():
+    notes = train(with_column("k", ["a", "A", "1", "1.0", "10", "?"] * 2), label="k")[2]["notes"]
+    assert [note[:22] for note in notes[:2]] == ['The labels "1", "1.0" ', 'The labels "A", "a" ar']
+    assert notes[2:] == ["There is no label in rows 7, 13."]
+
+
+def test_a_column_is_found_by_its_name_as_typed():
+    name = "espe\u0300ce  vue"
+    assert train(with_column(name, ["a", "b"] * 6), label=name)[0].classes == ["a", "b"]
+
+
+def test_a_column_named_like_an_id_is_preferred():
+    assert train("remark,id,mass\nwet,007,1.5\ndry,008,2.5\n")[1] == ["007", "008"]
 
 
 def test_a_headerless_table_may_start_with_ids():

@@ -51,6 +51,7 @@ SAME = {
     "thousands spaces": GERMAN.replace("1234", "1\u00a0234"),
     "thousands commas": CLEAN.replace("1234.5", '"1,234.5"'),
     "quoted decimal commas": joined('","', '"\n"').replace(".", ",").join('"\n')[:-2],
+    "a note over two lines": joined(rows=[[*HEADER, "n"], *([*r, '"a,\n2, b"'] for r in ROWS)]),
     "exponents": CLEAN.replace("1234.5", "1.2345E+03"),
     "typographic minus": CLEAN.replace("-", "−"),
     "question mark": CLEAN.replace(",,", ",?,"),
@@ -121,6 +122,8 @@ def test_thousands_or_decimals_is_never_guessed(decimal, value):
         (CLEAN + "050,1.5", "Row 6 has 2 cells"),
         ("a,b\n1,5,2,5\n3,5,4,5\n", "Row 2 has 4 cells"),
         (CLEAN.replace("2.25", '"2.25'), "Row 3 .* quotation mark"),
+        ('a\tb\tsite\n1\t2\tx\n3\t4\t"\n5\t6\t"\n', "quotation mark in row 3 joins .* row 4"),
+        ("a,b\n1.5,45kg\n2.5,52kg\n", 'Column "b", row 2 holds "45kg"'),
         ("gene,101,57\n" + "a,.1,.2\nb,.3,.1\n" * 4, 'unlike those below.*"header_row"'),
         ("mass\n1,5\n2,5\n", "Row 2 has 2 cells"),
         ("1,oops,3,4\n5,6,7,9\n2,4,1,7\n", '"header_row"'),
@@ -172,6 +175,15 @@ def test_headerless_files_keep_their_first_row(top, columns, rows):
 def test_headers_of_other_programs(content, columns, ids):
     data, found_ids, _ = read(content)
     assert (data.columns, found_ids) == (columns, ids)
+
+
+def test_a_missing_marker_matches_by_value():
+    content = CLEAN.replace(",,", ",-999.00,")
+    np.testing.assert_array_equal(read(content, missing="-999")[0].values, VALUES)
+
+
+def test_indian_grouping():
+    assert read('a,b\n"12,34,567",1\n"8,900",2\n"1,00,000",3\n')[0].values[0, 0] == 1_234_567
 
 
 def test_rows_of_empty_cells_can_be_kept():
