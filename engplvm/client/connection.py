@@ -65,8 +65,14 @@ class Connection:
 
 def json_body(value: Any, headers: dict[str, str] | None = None) -> dict[str, Any]:
     """The arguments that send a value as JSON. It may hold arrays, ranges and NumPy's numbers."""
-    content = json.dumps(value, default=lambda item: np.asarray(item).tolist()).encode()
+    content = json.dumps(value, default=_plain).encode()
     return {"content": content, "headers": {"Content-Type": "application/json", **(headers or {})}}
+
+
+def _plain(item: Any) -> Any:
+    """What NumPy can do nothing with, such as a date or a Decimal, goes as text."""
+    plain = np.asarray(item).tolist()
+    return str(item) if plain is item else plain
 
 
 def key_header(idempotency_key: str | None) -> dict[str, str]:

@@ -17,18 +17,24 @@ def table_bytes(table: Any) -> bytes:
         return Path(table).expanduser().read_bytes()
     if isinstance(table, bytes):
         return table
-    if isinstance(table, list):
+    if isinstance(table, np.ndarray) and table.dtype == object:
+        table = table.tolist()
+    if isinstance(table, list | tuple):
         return json_body(table)["content"]
     file = io.BytesIO()
-    if isinstance(table, np.ndarray) and table.dtype != object:
+    if isinstance(table, np.ndarray):
         np.save(
             file, np.ma.filled(table.astype(float), np.nan) if np.ma.is_masked(table) else table
         )
     elif hasattr(table, "to_parquet"):
-        _storable(table).to_parquet(file)
+        frame = _storable(table)
+        try:
+            frame.to_parquet(file)
+        except (TypeError, ValueError, NotImplementedError) as error:
+            raise InputError(f"The DataFrame cannot be sent: {error}") from None
     else:
         raise InputError(
-            "A table is a path, a DataFrame, an array of numbers or a list of rows, "
+            "A table is a path, a DataFrame, an array or a list of rows, "
             f"not {type(table).__name__}."
         )
     return file.getvalue()
