@@ -5,12 +5,14 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from matplotlib.collections import EllipseCollection
 from matplotlib.figure import Figure
 
 from engplvm.arrays import Array
 from engplvm.errors import InputError
 from engplvm.records import Record
+from engplvm.tables.rows import encode_labels
 
 _VIEWS_OF = {"ensemble": ("posterior", "embedding", "axes"), "gp_mcmc": ("traces",)}
 VIEWS = tuple(view for views in _VIEWS_OF.values() for view in views)
@@ -28,7 +30,7 @@ def draw(views: Record, view: str) -> Figure:
     if view == "traces":
         return traces(views["traces"])
     if view == "embedding":
-        rows, names = views["embedding"], [*views["classes"], "no label"]
+        rows, names = views["embedding"], [*views["classes"], None]
         labels = [names[label] for label in rows["labels"]] if views["classes"] else None
         latent, latent_sd = (np.array(rows[part], float).T for part in ("latent", "latent_sd"))
         return embedding(latent, latent_sd, labels)
@@ -57,10 +59,13 @@ def embedding(
     spread = np.zeros_like(latent) if latent_sd is None else np.asarray(latent_sd)
     flat = latent.shape[1] == 1
     points = np.c_[latent, np.arange(1, len(latent) + 1)][:, :2]
-    names = np.zeros(len(latent), str) if labels is None else np.asarray(labels).astype(str)
-    classes, marks = np.unique(names), []
-    for index, name in enumerate(classes):
-        rows, colour = names == name, f"C{index % _COLOURS}"
+    given = [None] * len(latent) if labels is None else labels
+    indices, classes = encode_labels(["" if pd.isna(label) else str(label) for label in given])
+    if (indices < 0).any():
+        indices, classes = np.where(indices < 0, len(classes), indices), [*classes, "(no label)"]
+    marks = []
+    for index in range(len(classes)):
+        rows, colour = indices == index, f"C{index % _COLOURS}"
         if flat:
             panel.errorbar(*points[rows].T, xerr=spread[rows, 0], fmt="none", c=colour, alpha=0.4)
         else:
@@ -83,14 +88,15 @@ def embedding(
     return figure
 
 
-@_literal_text
 def axes(result: Record, most: int = 8) -> Figure:
     """The columns that drive each of the three strongest axes."""
     shown = result["axes"][:3]
     figure, panels = _panels(len(shown), sharex=True)
     for number, (panel, axis) in enumerate(zip(panels, shown, strict=True), 1):
         columns = axis["columns"][:most][::-1]
-        panel.barh([column["name"] for column in columns], [column["share"] for column in columns])
+        places = range(len(columns))
+        panel.barh(places, [column["share"] for column in columns])
+        panel.set_yticks(places, [column["name"] for column in columns], parse_math=False)
         panel.set(title=f"axis {number}", xlabel="share")
     return figure
 
