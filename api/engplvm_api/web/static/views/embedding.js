@@ -108,7 +108,7 @@ export function projectionsSection({ projections, classes }) {
     return figure(cellName(member), draw, {
       name: `Member ${member.member}`,
       exportWidth: 320,
-      caption: `Member ${member.member}, from the ${member.start} start, with ${percent(member.weight)} of the weight.`,
+      caption: `Member ${member.member}, from the ${member.start.replaceAll("_", " ")} start, with ${percent(member.weight)} of the weight.`,
     });
   };
   return section("Members' projections",

@@ -8,8 +8,7 @@ import { table } from "./table.js";
 
 const CUMULATIVE_CELLS = 7;
 
-function probabilityFigure(title, posterior, named, caption) {
-  const entries = Object.entries(posterior);
+function probabilityFigure(title, entries, named, caption) {
   const bars = entries.map(([key, value]) => ({ name: named(key), value, text: percent(value) }));
   const lines = () => [[title.toLowerCase(), "probability"], ...entries];
   return entries.length > 0 &&
@@ -19,7 +18,7 @@ function probabilityFigure(title, posterior, named, caption) {
 function lengthscaleFigure(lengthscales) {
   const bars = lengthscales.map((length, axis) => ({ name: `Axis ${axis + 1}`, value: 1 / length, text: significant(length) }));
   return figure("ARD lengthscales", (width) => barChart(width, bars), {
-    caption: "Of a fit that may have spare axes. A bar is 1 / lengthscale, so a short one is an axis that is hardly used.",
+    caption: "Bars show 1 / lengthscale in a fit with room for spare axes. An axis with a short bar is hardly used.",
     lines: () => [["axis", "lengthscale"], ...lengthscales.map((length, axis) => [axis + 1, length])],
     exportWidth: 320,
   });
@@ -28,8 +27,8 @@ function lengthscaleFigure(lengthscales) {
 /** Of a result, or of a running job's provisional one. */
 export function posteriorFigures({ dimension_posterior, kernel_posterior = {}, ard_lengthscales }) {
   return sideBySide(
-    probabilityFigure("Dimension", dimension_posterior, (dim) => `dim ${dim}`, "0" in dimension_posterior && "Dim 0 is independent noise."),
-    probabilityFigure("Kernel", kernel_posterior, kernelName),
+    probabilityFigure("Dimension", Object.entries(dimension_posterior), (dim) => `dim ${dim}`, "0" in dimension_posterior && "Dim 0 is independent noise."),
+    probabilityFigure("Kernel", Object.entries(kernel_posterior).sort(([, a], [, b]) => b - a), kernelName),
     ard_lengthscales?.length > 0 && lengthscaleFigure(ard_lengthscales));
 }
 

@@ -7,7 +7,7 @@ import { table } from "./table.js";
 const MODEL_NAMES = { ensemble: "Ensemble", single_member: "Single member", logistic: "Logistic regression" };
 const OUTLIER_COLUMNS = [
   ["Outlier score", (row) => row.outlier_score, fixed],
-  ["Columns responsible", (row) => (row.empty ? "(the row has no values)" : row.outlier_columns.join("; "))],
+  ["Columns responsible", (row) => (row.empty ? "(the row has no values)" : row.outlier_columns.join("; ") || "none")],
 ];
 
 function confusionTable(classes, confusion) {
