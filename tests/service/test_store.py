@@ -67,6 +67,25 @@ def test_a_task_result_cut_short_by_a_power_cut_counts_as_missing(tmp_path):
     store.close()
 
 
+def test_a_folder_that_cannot_be_made_is_a_storage_failure(tmp_path):
+    store = Store(tmp_path)
+    for folder in ("datasets", "jobs"):
+        (tmp_path / folder).touch()
+    with pytest.raises(StorageFailed):
+        store.add_dataset(None, b"table", DESCRIPTION)
+    with pytest.raises(StorageFailed):
+        store.add_job(b"data", b"rows")
+    store.close()
+
+
+def test_an_id_that_cannot_be_encoded_is_not_found(tmp_path):
+    store = Store(tmp_path)
+    for find in (store.dataset, store.job):
+        with pytest.raises(NotFound):
+            find("\ud800")
+    store.close()
+
+
 def test_a_nearly_full_disk_refuses_uploads_and_still_deletes(tmp_path):
     store = Store(tmp_path)
     dataset = store.add_dataset(None, b"table", DESCRIPTION)

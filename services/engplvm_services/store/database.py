@@ -4,7 +4,7 @@ import re
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ ACTIVE_STATES = ("queued", "running")
 _ID_BYTES = 10
 _ID = re.compile(rf"[0-9a-f]{{{2 * _ID_BYTES}}}(\.partial)?")
 _DATASETS = select(*(column for column in datasets.c if column.name != "description"))
+_DATASET = select(datasets).where(datasets.c.id == bindparam("id"))
 _JOBS = select(jobs, datasets.c.name.label("dataset_name"), datasets.c.column_count).join(datasets)
 _JOB = _JOBS.where(jobs.c.id == bindparam("id"))  # built once: clients poll it
 
@@ -64,9 +65,7 @@ class Store:
         return dataset_id
 
     def dataset(self, dataset_id: str) -> Record:
-        for row in self._read(select(datasets).where(datasets.c.id == dataset_id)):
-            return row
-        raise NotFound(f'There is no dataset "{dataset_id}".')
+        return self._find(_DATASET, "dataset", dataset_id)
 
     def datasets(self, offset: int, limit: int) -> tuple[list[Record], int]:
         return self._page(_DATASETS.order_by(datasets.c.position.desc()), offset, limit)
@@ -87,7 +86,6 @@ class Store:
     def add_job(self, data: bytes, rows: bytes, **fields: Any) -> str:
         job_id = secrets.token_hex(_ID_BYTES)
         files = self.job_files(job_id)
-        files.folder.parent.mkdir(mode=0o700, exist_ok=True)
         with _removed_on_error(files.folder):
             self.disk.write(files.data, data)
             self.disk.write(files.rows, rows)
@@ -100,9 +98,7 @@ class Store:
         return job_id
 
     def job(self, job_id: str) -> Record:
-        for row in self._read(_JOB, id=job_id):
-            return row
-        raise NotFound(f'There is no job "{job_id}".')
+        return self._find(_JOB, "job", job_id)
 
     def job_with_key(self, idempotency_key: str) -> Record | None:
         return next(iter(self._read(_JOBS.where(jobs.c.idempotency_key == idempotency_key))), None)
@@ -137,6 +133,12 @@ class Store:
         query = select(observations).filter_by(job_id=job_id, **matching)
         found = self._read(query.order_by(observations.c["index"].desc()).limit(1))
         return next(iter(found), None)
+
+    def _find(self, query: Executable, kind: str, given_id: str) -> Record:
+        # JSON can hold text that SQLite cannot encode.
+        if _ID.fullmatch(given_id) and (found := self._read(query, id=given_id)):
+            return found[0]
+        raise NotFound(f'There is no {kind} "{given_id}".')
 
     def _read(self, query: Executable, **parameters: Any) -> list[Record]:
         with self._engine.connect() as connection:
@@ -173,4 +175,5 @@ def _remove(path: Path) -> None:
     if path.is_dir():
         shutil.rmtree(path, ignore_errors=True)
     else:
-        path.unlink(missing_ok=True)
+        with suppress(OSError):  # what stays is swept at the next start
+            path.unlink()

@@ -3,6 +3,7 @@
 import os
 import shutil
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,10 +49,12 @@ class Disk:
     def write(self, path: Path, content: bytes, *, durable: bool = True) -> None:
         """A durable file is there after a power cut too."""
         partial = path.with_suffix(".partial")
+        folders = [self.root / folder for folder in path.relative_to(self.root).parents]
         try:
             if shutil.disk_usage(self.root).free - len(content) < self.min_free_bytes:
                 raise OSError(None, "Too little space is left")
-            path.parent.mkdir(mode=0o700, exist_ok=True)
+            for folder in reversed(folders[:-1]):
+                folder.mkdir(mode=0o700, exist_ok=True)
             with open(partial, "wb", opener=_for_owner) as file:
                 file.write(content)
                 if durable:
@@ -59,10 +62,11 @@ class Disk:
                     os.fsync(file.fileno())
             partial.replace(path)
             if durable:
-                _sync_folder(path.parent)
-                _sync_folder(path.parent.parent)
+                for folder in folders:
+                    _sync_folder(folder)
         except OSError as error:
-            partial.unlink(missing_ok=True)
+            with suppress(OSError):
+                partial.unlink()
             raise storage_failed(error.strerror) from error
 
     def write_task_result(self, path: Path, result: bytes) -> None:
