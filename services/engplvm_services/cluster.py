@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 
 _SILENCE_SECONDS = 120  # a driver that says nothing for this long is stuck
 _LONGEST_PAUSE_SECONDS = 10
+_PARTING_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ class Cluster:
         try:
             driver.connection.send((home, self.address, *self._pool_settings))
             self._listen(driver, post)
+            if self.state:
+                _dismiss(driver)
         finally:
             self.state = None
             driver.kill()
@@ -90,3 +93,12 @@ class Cluster:
                 logger.info("Ray is ready", extra={"cpus": sum(n.cpus for n in message.nodes)})
                 post(Connected(send))
             self.state = message
+
+
+def _dismiss(driver: Child) -> None:
+    """Give it a moment to withdraw what it has asked of Ray's autoscaler."""
+    deadline = time.monotonic() + _PARTING_SECONDS
+    with suppress(EOFError, OSError):
+        driver.hang_up()
+        while (left := deadline - time.monotonic()) > 0 and driver.connection.poll(left):
+            driver.connection.recv_bytes()

@@ -78,6 +78,16 @@ def test_nodes_come_and_go_in_mid_job_and_the_result_is_the_same(tmp_path):
             wait_for_autoscaler(cluster, tmp_path, sees_demand=False)
 
 
+def test_a_service_that_stops_in_mid_job_withdraws_its_demand(tmp_path):
+    with RayCluster(tmp_path) as cluster:
+        cluster.environment["AUTOSCALER_UPDATE_INTERVAL_S"] = "1"
+        cluster.add("head")
+        with Service(tmp_path, **cluster.environment) as service:
+            service.submit(dataset_id=service.upload(curve_csv()))
+            wait_for_autoscaler(cluster, tmp_path, sees_demand=True)
+        wait_for_autoscaler(cluster, tmp_path, sees_demand=False)
+
+
 @pytest.mark.skipif(not shutil.which("docker-compose"), reason="docker-compose is not installed")
 def test_the_compose_file_needs_its_secrets_and_publishes_one_port():
     def configure(**secrets):

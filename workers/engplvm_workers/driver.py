@@ -13,12 +13,13 @@ from typing import NoReturn
 
 from engplvm_workers import raylets
 from engplvm_workers.logs import configure_logging
-from engplvm_workers.pool import Pool
+from engplvm_workers.pool import Pool, withdraw_demand
 from engplvm_workers.processes import kill_session, parent_connection
 
 logger = logging.getLogger("engplvm_workers.driver")
 
 _TICK_SECONDS = 0.5
+_WITHDRAW_SECONDS = 1  # a dead head never answers
 _ENDING = threading.Lock()
 
 
@@ -62,6 +63,9 @@ def _end(home: Path, cause: str | None = None) -> NoReturn:
     with _ENDING:  # the other threads soon find a reason of their own
         if cause:
             logger.error("The Ray driver stopped", extra={"cause": cause})
+        withdrawing = threading.Thread(target=withdraw_demand)
+        withdrawing.start()
+        withdrawing.join(_WITHDRAW_SECONDS)
         kill_session(os.getpid())
         shutil.rmtree(home, ignore_errors=True)
         os._exit(1)

@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -168,6 +169,12 @@ class Pool:
         ray.kill(actor.handle)
         if actor.run:
             self._send(messages.Interrupted(actor.run.job_id, actor.run.task.key, suspect))
+
+
+def withdraw_demand() -> None:
+    """A request to the autoscaler outlives its driver, and would keep its nodes running."""
+    with suppress(Exception):  # Ray has not started, or has gone
+        request_resources(num_cpus=0)
 
 
 def _died_idle(actor: Actor) -> bool:

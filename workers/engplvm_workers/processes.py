@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -27,6 +28,11 @@ class Child:
                 start_new_session=True,
             )
         self.pid = self._process.pid
+
+    def hang_up(self) -> None:
+        """Ask it to end. What it sends meanwhile can still be read."""
+        with socket.socket(fileno=os.dup(self.connection.fileno())) as ours:
+            ours.shutdown(socket.SHUT_WR)
 
     def kill(self) -> None:
         """End it and all that it started. Whoever reads the connection then sees its end."""
