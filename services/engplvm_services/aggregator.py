@@ -43,7 +43,7 @@ class Aggregator:
     """The public methods may be called from any thread."""
 
     def __init__(
-        self, store: Store, on_success: Callable[[str], None], *, warm_start: bool
+        self, store: Store, on_success: Callable[[ActiveJob], None], *, warm_start: bool
     ) -> None:
         self._on_success = on_success
         self._store = store
@@ -184,7 +184,7 @@ class Aggregator:
             yield
             if (job := self._active.get(job_id)) and job.finished:
                 job.save_outcome()
-                self._on_success(job_id)
+                self._on_success(job)
                 self._end(job_id, "succeeded")
         except (SearchFailed, InputError, StorageFailed) as error:
             self._end(job_id, "failed", str(error))

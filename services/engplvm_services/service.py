@@ -5,6 +5,7 @@ from pathlib import Path
 
 from engplvm.records import Record
 from engplvm_services import metrics
+from engplvm_services.active_job import ActiveJob
 from engplvm_services.aggregator import Aggregator
 from engplvm_services.cluster import Cluster
 from engplvm_services.datasets import Datasets
@@ -57,9 +58,9 @@ class Service:
             "queue": self._aggregator.queue_lengths(),
         }
 
-    def _rehearse(self, job_id: str) -> None:
-        if self.settings.warm_start:
-            self.predictor.warm_up("answers:rehearse", self.store.job_files(job_id))
+    def _rehearse(self, job: ActiveJob) -> None:
+        if self.settings.warm_start and job.spec.kind == "ensemble":  # MCMC's can take minutes
+            self.predictor.warm_up("answers:rehearse", job.files)
 
     def update_gauges(self) -> None:
         status = self.cluster_status()

@@ -70,6 +70,8 @@ def test_decoding_the_embedding_gives_the_table_back(service, ensemble_job):
     assert np.corrcoef(decoded, pd.read_csv(io.BytesIO(curve_csv()))["a"])[0, 1] > 0.9
     for wrong in ([[0.0] * 7], [[0.0], [0.0, 0.0]]):
         assert service.http.post(path, json={"latents": wrong}).status_code == 422
+    refused = service.http.post(path, json={"latents": [[None, None]] * 1000})
+    assert refused.json()["detail"].count("latents.") == 1
 
 
 def test_samples_have_normalised_weights(service, ensemble_job):
@@ -111,6 +113,15 @@ def test_observations_add_up_once_and_leave_the_result_alone(service, dataset):
     for cell, expected in zip(log["cells"], at_once["cells"], strict=True):
         assert cell["log_likelihood"] == pytest.approx(expected["log_likelihood"])
     assert service.result(pieces) == result
+
+
+def test_slow_mcmc_predictions_leave_the_resident_predictor_free(service, dataset, mcmc_job):
+    quick = min(service.find("predictor.process"), key=lambda process: process.create_time())
+    quick.suspend()
+    try:
+        assert service.post(f"/v1/jobs/{mcmc_job}/predictions", content=curve_csv(1))["rows"]
+    finally:
+        quick.resume()
 
 
 def test_a_row_is_answered_while_bulk_work_and_training_are_stuck(service, ensemble_job):

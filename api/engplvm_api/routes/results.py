@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, Query, Response
 from fastapi.responses import FileResponse, HTMLResponse, StreamingResponse
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, FailFast, Field
 
 from engplvm.specs.ensemble import Dim, KernelName
 from engplvm.tables import ReadOptions
@@ -58,8 +58,12 @@ class CellChoice(BaseModel):
 class LatentPoints(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    latents: list[list[float]] = Field(
-        min_length=1, examples=[[[0.0, 0.0], [1.0, -0.5]]], description="On the embedding's axes."
+    # Listing a million faults would hold up other requests for seconds.
+    latents: list[Annotated[list[float], FailFast()]] = Field(
+        min_length=1,
+        fail_fast=True,
+        examples=[[[0.0, 0.0], [1.0, -0.5]]],
+        description="On the embedding's axes.",
     )
 
 

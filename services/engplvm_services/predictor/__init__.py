@@ -91,8 +91,12 @@ class Predictor:
         return self.quick if small else self.bulk
 
     def lane_for_rows(self, content: bytes, job: Record) -> Lane:
-        """Small means a few rows, however wide they are."""
-        return self.lane(small=len(content) <= 2_000 + 100 * job["column_count"])
+        """Small means a few rows, however wide they are.
+
+        MCMC's answers never are: even one row can take hundreds of Cholesky factors.
+        """
+        few_rows = len(content) <= 2_000 + 100 * job["column_count"]
+        return self.lane(small=few_rows and job["spec"]["kind"] == "ensemble")
 
     def stop(self) -> None:
         self.quick.stop()
