@@ -21,6 +21,8 @@ from engplvm_services.store.files import JobFiles
 
 logger = logging.getLogger(__name__)
 
+_CLIMBED_DIMS = 10  # what a job with no `dims` is taken to try
+
 
 class Jobs:
     def __init__(
@@ -40,6 +42,7 @@ class Jobs:
         if spec.kind == "ensemble" and spec.extends is not None:
             parent = self._parent(spec.extends)
             spec = await asyncio.to_thread(self._extended, spec, parent)
+        _check_grid(spec, self._settings.max_grid_members)
         dataset = await asyncio.to_thread(self._dataset, spec)
         prepared = await self._datasets.lane(dataset).call(
             "intake:prepare_job", self._store.table_file(dataset["id"]), spec, self._settings
@@ -123,6 +126,18 @@ class Jobs:
         self._aggregator.submit(job_id)
         logger.info("Job accepted", extra={"job": job_id, "kind": spec.kind})
         return job_id
+
+
+def _check_grid(spec: Spec, limit: int) -> None:
+    if spec.kind != "ensemble":
+        return
+    dims = len(set(spec.dims)) if spec.dims else _CLIMBED_DIMS
+    members = dims * (spec.members or len(set(spec.kernels)) * len(spec.start_kinds()))
+    if members > limit:
+        raise InputError(
+            f"The grid has {members:,} members, and the limit is {limit:,}. "
+            "Ask for fewer kernels, dims or starts, or raise ENGPLVM_MAX_GRID_MEMBERS."
+        )
 
 
 def _status(job: Record, live: Record) -> Record:

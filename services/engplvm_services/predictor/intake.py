@@ -11,8 +11,6 @@ from engplvm.specs.common import CommonSpec
 from engplvm.tables import ReadOptions, Table, read_table, training_rows
 from engplvm_services.settings import MEGABYTE, Settings
 
-_CLIMBED_DIMS = 10  # what a job with no `dims` is taken to try
-
 
 def read_dataset(content: bytes, options: ReadOptions) -> tuple[bytes, Record]:
     table = read_table(content, options)
@@ -27,7 +25,6 @@ def prepare_job(table_file: Path, spec: Spec, settings: Settings) -> Record:
     """What the store keeps for a job that has passed every check."""
     data, ids, layout = training_rows(Table.from_bytes(table_file.read_bytes()), spec)
     jobs.check_job(spec, data)
-    _check_grid(spec, settings.max_grid_members)
     megabytes = jobs.estimate_memory(spec, data) / MEGABYTE
     if megabytes > settings.max_worker_memory_mb:
         raise InputError(
@@ -41,15 +38,3 @@ def prepare_job(table_file: Path, spec: Spec, settings: Settings) -> Record:
         "data_digest": hashlib.sha256(packed).hexdigest(),
         "rows": records.dumps({"ids": ids, "layout": layout}),
     }
-
-
-def _check_grid(spec: Spec, limit: int) -> None:
-    if spec.kind != "ensemble":
-        return
-    dims = len(set(spec.dims)) if spec.dims else _CLIMBED_DIMS
-    members = dims * (spec.members or len(set(spec.kernels)) * len(spec.start_kinds()))
-    if members > limit:
-        raise InputError(
-            f"The grid has {members:,} members, and the limit is {limit:,}. "
-            "Ask for fewer kernels, dims or starts, or raise ENGPLVM_MAX_GRID_MEMBERS."
-        )
