@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
+from engplvm_api import schemas
 from tests.service.harness import QUICK_ENSEMBLE, QUICK_MCMC, curve_csv
 
 
@@ -45,7 +46,7 @@ def test_raw_and_multipart_uploads_read_alike(service):
     response = service.http.post("/v1/datasets", content=curve_csv(), params={"name": "é <b>"})
     assert response.status_code == 201
     raw = service.get(response.headers["location"])
-    assert raw == response.json()
+    assert raw == response.json() == schemas.Dataset(**raw).model_dump(mode="json")
     assert (raw["rows"], raw["name"]) == (40, "é <b>")
     multipart = service.post("/v1/datasets", files={"file": ("curve.csv", curve_csv())})
     assert (multipart["columns"], multipart["name"]) == (raw["columns"], "curve.csv")

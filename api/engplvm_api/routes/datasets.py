@@ -1,10 +1,13 @@
 """Uploaded tables."""
 
+from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic_core import to_json
 
+from engplvm.records import Record
 from engplvm.specs.common import CommonSpec
 from engplvm.tables import ReadOptions
 from engplvm_api import schemas
@@ -30,16 +33,12 @@ class Roles(BaseModel):
 
 @router.post("", status_code=201, response_model=schemas.Dataset, openapi_extra=TABLE_BODY)
 async def upload_dataset(
-    service: CurrentService,
-    table: SentTable,
-    options: Annotated[UploadOptions, Query()],
-    response: Response,
-) -> Any:
+    service: CurrentService, table: SentTable, options: Annotated[UploadOptions, Query()]
+) -> Response:
     """Store a table, and see how it was read."""
     reading = ReadOptions(**options.model_dump(exclude={"name"}))
     dataset = await service.datasets.add(table.content, reading, options.name or table.name)
-    response.headers["Location"] = f"{router.prefix}/{dataset['id']}"
-    return dataset
+    return _described(dataset, 201, Location=f"{router.prefix}/{dataset['id']}")
 
 
 @router.get("", response_model=schemas.Page[schemas.DatasetSummary])
@@ -51,13 +50,20 @@ def list_datasets(service: CurrentService, page: PageQuery) -> Any:
 @router.get("/{dataset_id}", response_model=schemas.Dataset)
 async def get_dataset(
     service: CurrentService, dataset_id: str, roles: Annotated[Roles, Query()]
-) -> Any:
+) -> Response:
     """How the table was read, and each column's role in a job with these fields."""
     chosen = roles.model_dump(exclude_defaults=True)
-    return await service.datasets.describe(dataset_id, CommonSpec(**chosen) if chosen else None)
+    spec = CommonSpec(**chosen) if chosen else None
+    return _described(await service.datasets.describe(dataset_id, spec))
 
 
 @router.delete("/{dataset_id}", status_code=204)
 def delete_dataset(service: CurrentService, dataset_id: str) -> None:
     """Refused while any job, even one that has ended, uses it."""
     service.store.delete_dataset(dataset_id)
+
+
+def _described(dataset: Record, status: int = 200, **headers: str) -> Response:
+    """Not through the response model: one object for each of 50,000 columns holds up others."""
+    body = to_json(dataset | {"created_at": datetime.fromisoformat(dataset["created_at"])})
+    return Response(body, status, headers, "application/json")
