@@ -75,10 +75,9 @@ def _rows(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[tup
 def _swallows_rows(row: list[str], separator: str) -> bool:
     """A quoted cell may span lines. Between ditto or inch marks, each line is a row of its own."""
     lines = [line.split(separator) for line in separator.join(row).splitlines() if line.strip()]
-    return len(lines) > 1 and all(
-        len(cells) >= len(row) > 1 and matches(pa.array(map(str.strip, cells)), ANY_NUMBER).any()
-        for cells in lines
-    )
+    if len(lines) < 2 or not min(map(len, lines)) >= len(row) > 1:
+        return False
+    return all(matches(pa.array(map(str.strip, cells)), ANY_NUMBER).any() for cells in lines)
 
 
 def _sample(lines: Iterable[str]) -> list[str]:

@@ -153,9 +153,9 @@ def _read_json(text: str, options: ReadOptions) -> Table:
         rows = json.loads(text, object_pairs_hook=_object_without_repeats)
         names = None
         if isinstance(rows, dict):
-            one_row = "rows" not in rows and not {list, dict} & set(map(type, rows.values()))
-            names = rows.get("columns")
-            rows = [rows] if one_row else rows.get("rows", rows.get("data"))
+            by_column = all(isinstance(cells, list | dict) for cells in rows.values())
+            one_row = None if by_column else [rows]
+            names, rows = rows.get("columns"), rows.get("rows", rows.get("data", one_row))
         if not isinstance(rows, list):
             raise _not_json_rows()
         if all(isinstance(row, dict) for row in rows):
