@@ -83,7 +83,7 @@ def show_result(result: Json) -> None:
 def show_posterior(result: Json) -> None:
     for name, field in [("dim", "dimension_posterior"), ("kernel", "kernel_posterior")]:
         rows = [
-            [key, f"{probability:6.1%}", "#" * round(_BAR * probability)]
+            [key, _percent(probability).rjust(6), "#" * round(_BAR * probability)]
             for key, probability in result.get(field, {}).items()
         ]
         if rows:
@@ -112,6 +112,13 @@ def _show_parameters(parameters: Json, most: int = 15) -> None:
     show_table(["parameter", "mean", "sd", "ESS", "R-hat"], rows[:most])
     if len(rows) > most:
         say(f" and {len(rows) - most} more in result.json")
+
+
+def _percent(probability: float) -> str:
+    """Rounding never turns a doubt into a certainty."""
+    if probability > 0.999:
+        return ">99.9%"
+    return "<0.1%" if probability < 0.001 else f"{probability:.1%}"
 
 
 def _size(description: Json) -> str:
