@@ -11,6 +11,7 @@ from engplvm.specs.ensemble import EnsembleSpec
 _SEARCH_ERROR = 3.0  # nats: how far a dim's evidence moves when the search is run again
 _TAIL_FREEDOM = 3
 _SIMULATIONS = 4000
+_NEVER_RULED_OUT = 1e-300  # or no rows observed later could bring a cell back
 _UNSEEN_SHEET = 0.1  # the share that the evidence keeps when the neighbours overrule it
 
 
@@ -52,7 +53,7 @@ def cell_probabilities(spec: EnsembleSpec, cells: list[Cell]) -> tuple[Array, Ar
                 moved = held * (1 - _UNSEEN_SHEET) * odds_here / sum(odds_of.values())
                 final[index] -= moved
                 final[thinner] += moved * np.exp(normalised(scores[thinner]))
-    return by_evidence, final
+    return by_evidence, np.maximum(final, _NEVER_RULED_OUT * np.isfinite(priors))
 
 
 def marginals(cells: list[Record]) -> Record:

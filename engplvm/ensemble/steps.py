@@ -23,6 +23,7 @@ _POLISH_ROUNDS = 4
 _PILOT_TEMPERATURES = 20
 _PILOT_ERROR = 3.0  # nats, for one short chain at dim 1; it grows as √dim
 _MOST_INDUCING_POINTS = 50
+_UNEVEN_WEIGHTS = 2.0  # an sd of the log weights
 _TRACKING_MOVES = 45
 _BRIDGE_MOVES = 100
 
@@ -98,9 +99,11 @@ class Steps:
         if isinstance(result, Failure) or first_measure(result) <= cell.log_evidence:
             return
         cell.polished = result | {"member": member}
+        # Where the draws weigh nearly the same, as on noise, there is little left to get wrong.
+        unevenness = min(float(np.std(result["log_weights"])) / _UNEVEN_WEIGHTS, 1)
         cell.estimate = {
             "log_evidence": first_measure(result),
-            "standard_error": _PILOT_ERROR * cell.dim**0.5 * (3 if brief else 1),
+            "standard_error": _PILOT_ERROR * cell.dim**0.5 * (3 if brief else 1) * unevenness,
             "ess": summarise(result["log_weights"])["ess"],
             "estimator": "brief" if brief else "pilot",
         }

@@ -11,9 +11,10 @@ class CommonSpec(BaseModel):
     )
     label: str | None = Field(default=None, description="The column that holds each row's class.")
     id_column: str | None = Field(default=None, description="The column that names each row.")
-    ignore: list[str] = Field(default=[], description="Columns to leave out.")
+    ignore: list[str] = Field(default=[], fail_fast=True, description="Columns to leave out.")
     include: list[str] = Field(
         default=[],
+        fail_fast=True,
         description="Columns to use as features though they look like ids, dates or classes.",
     )
     seed: int = Field(default=0, ge=0, lt=2**63, description="One seed gives one answer.")
