@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from engplvm.ensemble.findings import Cell, Member
 from engplvm.ensemble.standings import WORTH_A_LOOK, Standings
 from engplvm.ensemble.steps import Steps
 from engplvm.evidence.polish import per_axis_charge
+from engplvm.gplvm.fit import Fit
 from engplvm.search import Plan
 from engplvm.tasks import seed_for
 
@@ -45,6 +47,24 @@ def climb(steps: Steps, standings: Standings) -> Plan[None]:
         if not between:
             break
         yield from try_dims(steps, standings, between)
+
+
+def challenge_from_below(steps: Steps, standings: Standings) -> Plan[None]:
+    """A spare dim can win just by untangling better. So the dim below starts from its latents."""
+    while standings.ranked() and not standings.status.out_of_time:
+        leader = standings.ranked()[0]
+        lower = standings.cells.get((steps.lead, leader.dim - 1))
+        if not lower or not lower.polished or standings.behind(lower) > WORTH_A_LOOK:
+            return
+        assert leader.polished
+        member = Member(lower.kernel, lower.dim, "leader")
+        lower.members.append(member)
+        parent = replace(leader.polished["member"].fit, mean=leader.polished["state"]["mean"])
+        yield from _train_from(steps, member, parent)
+        if member.fit:
+            yield from steps.polish(lower, member)
+        if standings.ranked()[0] is not lower:
+            return
 
 
 def try_dims(steps: Steps, standings: Standings, dims: list[int]) -> Plan[None]:
@@ -99,7 +119,11 @@ def _race_starts(steps: Steps, cell: Cell, essential: bool) -> Plan[None]:
 def _start_from(steps: Steps, source: Cell, cell: Cell, start: str) -> Plan[None]:
     member = Member(cell.kernel, cell.dim, start)
     cell.members.append(member)
-    yield from steps.train(member, _HEAT, parent=source.ranked()[0].fit)
+    yield from _train_from(steps, member, source.ranked()[0].fit)
+
+
+def _train_from(steps: Steps, member: Member, parent: Fit | None) -> Plan[None]:
+    yield from steps.train(member, _HEAT, parent=parent)
     if member.fit:
         yield from steps.train(member, _FINAL)
 

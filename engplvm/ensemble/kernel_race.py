@@ -10,7 +10,7 @@ from engplvm.search import Plan
 _ITERATIONS = 35
 _BY_ROUGHNESS = ("matern52", "matern32", "exponential")
 _ROUGHNESS_PAYS = 3.0  # nats over RBF
-_MOST_BIAS = {"matern32": 25.0, "exponential": 100.0}  # nats, against the next smoother kernel
+_MOST_BIAS = {"matern32": 25.0, "exponential": 160.0}  # nats, against the next smoother kernel
 
 
 def try_kernels(steps: Steps, standings: Standings) -> Plan[None]:

@@ -2,7 +2,7 @@
 
 from engplvm.data import TrainingData
 from engplvm.ensemble.adapting import Proposal, draw, propose
-from engplvm.ensemble.dim_race import climb, try_dims
+from engplvm.ensemble.dim_race import challenge_from_below, climb, try_dims
 from engplvm.ensemble.findings import Cell, Findings, Member
 from engplvm.ensemble.kernel_race import bridge_to_rougher, try_kernels
 from engplvm.ensemble.prepare import Prepared
@@ -30,6 +30,7 @@ def search_cells(
     else:
         yield from climb(steps, standings)
     if steps.chooses_starts:
+        yield from challenge_from_below(steps, standings)
         yield from try_kernels(steps, standings)
     # Only a time limit or a failure leaves a trained cell unscored.
     unscored = [cell for cell in standings.in_order() if cell.ranked() and not cell.estimate]

@@ -127,10 +127,11 @@ def _warnings(
 ) -> dict[str, str]:
     dim, tried = result["best"]["dim"], sorted(map(int, result["dimension_posterior"]))
     columns, warnings = int(prepared.scaling.varying.sum()), {}
-    if len(tried) > 1 and (dim == tried[-1] < columns or dim == tried[0] > 1):
-        side = "highest" if dim == tried[-1] else "lowest"
+    at_top = max(dim, holder.dim) == tried[-1] < columns
+    if len(tried) > 1 and (at_top or dim == tried[0] > 1):
+        side, edge = ("highest", tried[-1]) if at_top else ("lowest", dim)
         warnings["dim_at_edge"] = (
-            f"The best dim, {dim}, is the {side} that was tried, so the true one may lie beyond. "
+            f"The evidence favours the {side} dim tried, {edge}, so the true one may lie beyond. "
             'Widen "dims" to see.'
         )
     if dim == columns:
