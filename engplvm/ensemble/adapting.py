@@ -15,7 +15,8 @@ from engplvm.search import Plan
 from engplvm.tasks import Failure
 
 _PAIRS_OF_DRAWS = 24
-_WINNERS_TEMPERATURES = 12
+_FEWEST_TEMPERATURES, _MOST_TEMPERATURES = 2, 12
+_ANNEALING_WORK = 24 * 200**3  # temperatures × Cholesky factors × rows³
 _MOST_MEMBERS = 4
 _LEAST_WEIGHT = 0.01
 
@@ -72,7 +73,7 @@ def draw(steps: Steps, cell: Cell, proposal: Proposal | None, *, won: bool) -> P
             weights=proposal.weights,
             count=len(proposal.first) // parts,
             part=part,
-            temperatures=steps.scaled(_WINNERS_TEMPERATURES, 1) if won else 0,
+            temperatures=steps.scaled(_temperatures(proposal.mixands[0]), 1) if won else 0,
             step=proposal.mixands[0]["step"],
             prior_hyperparameters=from_priors,
         )
@@ -88,3 +89,9 @@ def draw(steps: Steps, cell: Cell, proposal: Proposal | None, *, won: bool) -> P
         cell.estimate = summarise(second["log_weights"]) | {"estimator": "importance"}
     elif cell.estimate:
         cell.estimate["ess"] = cell.generations[-1]["ess"]
+
+
+def _temperatures(mixand: Record) -> int:
+    """The dim and kernel do not hang on these moves, so a costly table gets fewer."""
+    work = len(mixand["state"]["hyper"]["ratios"]) * len(mixand["state"]["mean"]) ** 3
+    return int(np.clip(_ANNEALING_WORK // work, _FEWEST_TEMPERATURES, _MOST_TEMPERATURES))
