@@ -122,7 +122,7 @@ class _Ending:
         choices = [
             (max(self.sizes), "No cell was fitted to these rows."),
             (min(self.sizes), "Only the best member's kernel was tuned on these rows."),
-            (0, "The cells were fitted to these rows, which flatters the higher dims."),
+            (0, "The cells were fitted to these rows, so this is no test of them."),
         ]
         start, note = next(
             (start, note)
