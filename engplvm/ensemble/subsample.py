@@ -28,6 +28,9 @@ class Subsample:
         """What the evidence is of, and the columns' units."""
         values = replace(self, rows=self.rows[:SCORED_ROWS]).values(data)
         observed = Observed.of(values, shared_variances=values.shape[1] > WIDE)
+        if observed.narrowed:
+            # Over thousands of columns, the slightest misfit would pay for spare dims.
+            observed = replace(observed, stands_for=min(observed.stands_for, WIDE / len(values)))
         return observed, self.units
 
     @property

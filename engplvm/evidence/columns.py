@@ -21,7 +21,7 @@ def fit_noise(observed: Observed, misfits: Array, units: Array) -> tuple[Array, 
     """
     counts, floor = np.maximum(observed.counts, 1), np.array(observed.noise_floor)
     accounts = [(np.full(len(counts), misfits.sum() / counts.sum()), 0.0)]
-    if observed.stands_for == 1:
+    if not observed.narrowed:
         floor = observed.column_floors
         accounts.append((units**2 * np.sum(misfits / units**2) / counts.sum(), 0.0))
         charges = 0.5 + np.log(np.maximum(_LOG_NOISE_SD * np.sqrt(counts / 2), 1))
@@ -57,7 +57,7 @@ def fit_levels(exact: Exact, units: Array) -> Hyperparameters:
         return column_log_likelihoods(observed, *parts).sum() - charge - level_charge(rung)
 
     chosen = max(([rung] for rung in range(len(ladder))), key=worth)
-    while len(chosen) < _MOST_LEVELS and observed.stands_for == 1:
+    while len(chosen) < _MOST_LEVELS and not observed.narrowed:
         wider = max(([*chosen, rung] for rung in range(len(ladder))), key=worth)
         if worth(wider) <= worth(chosen):
             break

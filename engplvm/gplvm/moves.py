@@ -26,7 +26,7 @@ def _log_posteriors(values: Array, mapping: Mapping, places: Array) -> Array:
 
 def relocate(values: Array, fit: Fit, rng: np.random.Generator) -> Fit:
     """Move each stranded row to a better place, if some other row is near one."""
-    if (observed := observe(values, fit)).stands_for > 1:
+    if (observed := observe(values, fit)).narrowed:
         values = observed.filled
     mapping, others = Mapping.from_fit(values, fit), fit.mean[:_MOST_PLACES]
     places = np.concatenate([others, others + 0.3 * rng.normal(size=others.shape)])

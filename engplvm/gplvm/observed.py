@@ -22,6 +22,7 @@ class Observed:
     counts: Array  # [D], the values in each column
     squares: Array  # [D], their sum of squares
     stands_for: float  # how many of the table's columns each of these stands for
+    narrowed: bool  # these are not the table's own columns
 
     @classmethod
     def of(cls, values: Array, *, shared_variances: bool) -> "Observed":
@@ -43,6 +44,7 @@ class Observed:
             present.sum(axis=0),
             np.sum(filled**2, axis=0),
             stands_for,
+            filled.shape[1] < columns,
         )
 
     @cached_property
