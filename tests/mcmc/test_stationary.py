@@ -41,23 +41,22 @@ def statistics(parameters, latents, signs):
 
 
 def largest_drift(transition, likelihood, runs, rounds=3):
-    rng = np.random.default_rng(0)
-
-    def draw_signs(latents):
+    def draw_signs(latents, rng):
         return np.where(rng.random(6) < PROBABILITY[likelihood](latents[OWNERS]), 1.0, -1.0)
 
     drifts = []
-    for _ in range(runs):
+    for run in range(runs):
+        rng = np.random.default_rng(run)  # its own, so that rounding in one run moves no other
         parameters = np.log(rng.exponential(size=3)) * [-1, 1, 1]
         latents = prior_factor(parameters) @ rng.normal(size=3)
-        signs = draw_signs(latents)
+        signs = draw_signs(latents, rng)
         first, later = statistics(parameters, latents, signs), []
         for _ in range(rounds):
             process = Process(INPUTS, OWNERS, signs, LINKS[likelihood])
             with np.errstate(all="ignore"):
                 parameters, latents = transition(process, parameters, latents, rng)
             later.append(statistics(parameters, latents, signs))
-            signs = draw_signs(latents)
+            signs = draw_signs(latents, rng)
         drifts.append(np.mean(later, axis=0) - first)
     drifts = np.array(drifts)
     assert np.mean(np.abs(drifts[:, 7]) > 1e-3) > 0.7, "The chains must move."
@@ -104,12 +103,13 @@ CASES = {
     "hmc_v2": (latent_operator("hmc_v2", 1.1), "logistic", 600),
     "smmala": (latent_operator("smmala", 1.6), "logistic", 400),
     "elliptical_slice": (latent_operator("elliptical_slice", 1.0), "logistic", 300),
-    "sa with hmc": (scheme("sa", "hmc", 1.0), "logistic", 350),
+    "sa with mh": (scheme("sa", "mh", 1.2), "logistic", 600),
+    "aa with hmc": (scheme("aa", "hmc", 1.1), "logistic", 600),
     "aa with smmala": (scheme("aa", "smmala", 1.6), "logistic", 450),
     "asis with mh": (scheme("asis", "mh", 1.2), "probit", 150),
     "khr with mh": (scheme("khr", "mh", 1.2), "logistic", 250),
     "surr with mh": (scheme("surr", "mh", 1.2), "probit", 300),
-    "default": (default_sampler, "logistic", 450),
+    "default": (default_sampler, "logistic", 800),
 }
 
 
