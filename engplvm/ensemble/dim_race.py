@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from engplvm.ensemble.findings import Cell, Member
-from engplvm.ensemble.standings import WORTH_A_LOOK, Standings
+from engplvm.ensemble.standings import CONTENDING, WORTH_A_LOOK, Standings
 from engplvm.ensemble.steps import Steps
 from engplvm.evidence.polish import per_axis_charge
 from engplvm.gplvm.fit import Fit
@@ -20,6 +20,7 @@ _HEAT = 40  # iterations
 _SOLE_DIM_HEAT = 300  # enough to win back an axis that was given up early
 _FINAL = 105
 _FINALISTS = 2
+_CHALLENGERS = "flattened", "unrolled_isomap", "unrolled_spectral"
 _STILL_CLIMBING = 10.0  # nats behind the leader
 # The share of the prior's variance that rows keep, on the weakest axis
 _FAINT = 0.12
@@ -50,21 +51,31 @@ def climb(steps: Steps, standings: Standings) -> Plan[None]:
 
 
 def challenge_from_below(steps: Steps, standings: Standings) -> Plan[None]:
-    """A spare dim can win just by untangling better. So the dim below starts from its latents."""
-    while standings.ranked() and not standings.status.out_of_time:
+    """A spare dim can lead, or come near, just by untangling better. So it lends its latents."""
+    if not standings.ranked():
+        return
+    above = standings.cells.get((steps.lead, standings.ranked()[0].dim + 1))
+    if above and standings.behind(above) < CONTENDING:
+        yield from _challenge(steps, standings, above)
+    while True:
         leader = standings.ranked()[0]
-        lower = standings.cells.get((steps.lead, leader.dim - 1))
-        if not lower or not lower.polished or standings.behind(lower) > WORTH_A_LOOK:
+        yield from _challenge(steps, standings, leader)
+        if standings.ranked()[0].dim >= leader.dim:
             return
-        assert leader.polished
-        member = Member(lower.kernel, lower.dim, "leader")
-        lower.members.append(member)
-        parent = replace(leader.polished["member"].fit, mean=leader.polished["state"]["mean"])
-        yield from _train_from(steps, member, parent)
-        if member.fit:
-            yield from steps.polish(lower, member)
-        if standings.ranked()[0] is not lower:
-            return
+
+
+def _challenge(steps: Steps, standings: Standings, upper: Cell) -> Plan[None]:
+    lower = standings.cells.get((steps.lead, upper.dim - 1))
+    if not (lower and lower.polished and upper.polished) or standings.status.out_of_time:
+        return
+    if upper.kernel == "linear" and standings.behind(lower) > WORTH_A_LOOK:
+        return
+    challengers = [Member(lower.kernel, lower.dim, start) for start in _CHALLENGERS]
+    lower.members += challengers
+    parent = replace(upper.polished["member"].fit, mean=upper.polished["state"]["mean"])
+    yield [_train_from(steps, member, parent, fine=True) for member in challengers]
+    if best := next((member for member in lower.ranked() if member in challengers), None):
+        yield from steps.polish(lower, best)
 
 
 def try_dims(steps: Steps, standings: Standings, dims: list[int]) -> Plan[None]:
@@ -122,8 +133,10 @@ def _start_from(steps: Steps, source: Cell, cell: Cell, start: str) -> Plan[None
     yield from _train_from(steps, member, source.ranked()[0].fit)
 
 
-def _train_from(steps: Steps, member: Member, parent: Fit | None) -> Plan[None]:
-    yield from steps.train(member, _HEAT, parent=parent)
+def _train_from(
+    steps: Steps, member: Member, parent: Fit | None, *, fine: bool = False
+) -> Plan[None]:
+    yield from steps.train(member, _HEAT, parent=parent, fine=fine)
     if member.fit:
         yield from steps.train(member, _FINAL)
 

@@ -3,7 +3,7 @@
 import itertools
 
 from engplvm.ensemble.findings import Cell, Member
-from engplvm.ensemble.standings import CLOSE, CONTENDING, WORTH_A_LOOK, Standings
+from engplvm.ensemble.standings import CONTENDING, WORTH_A_LOOK, Standings
 from engplvm.ensemble.steps import Steps
 from engplvm.search import Plan
 
@@ -28,7 +28,7 @@ def try_kernels(steps: Steps, standings: Standings) -> Plan[None]:
         gain = standings.cell(kernel, best.dim).log_evidence - best.log_evidence
         behind = standings.behind(lead) - gain
         if steps.spec.dims or abs(lead.dim - best.dim) == 1 or behind < WORTH_A_LOOK:
-            brief = behind > (2 * CONTENDING if kernel == winner.kernel else CLOSE)
+            brief = behind > CONTENDING * (2 if kernel == winner.kernel else 1)
             plans.append(_try_kernel(steps, standings, kernel, lead, brief))
     yield plans
     standings.report()
@@ -38,12 +38,31 @@ def _try_kernel(
     steps: Steps, standings: Standings, kernel: str, lead: Cell, brief: bool
 ) -> Plan[None]:
     assert lead.polished
-    cell, member = standings.cell(kernel, lead.dim), Member(kernel, lead.dim, steps.lead)
+    source = lead.polished["member"]
+    # An axis that needed its noise held needs that under this kernel too.
+    start = f"held_{steps.lead}" if source.start.startswith("held_") else steps.lead
+    cell, member = standings.cell(kernel, lead.dim), Member(kernel, lead.dim, start)
     cell.members.append(member)
     iterations = _ITERATIONS // 3 if brief else _ITERATIONS
-    yield from steps.train(member, iterations, parent=lead.polished["member"].fit)
+    yield from steps.train(member, iterations, parent=source.fit)
     if member.fit:
         yield from steps.polish(cell, member, brief=brief)
+
+
+def rough_rival(standings: Standings) -> Cell | None:
+    """The dim below a rough leader. A spare dim soaks up roughness, which only bridging credits."""
+    leader = standings.ranked()[0]
+    below = standings.cells.get(("matern32", leader.dim - 1))
+    if below and below.polished and standings.behind(below) < 2 * CONTENDING:
+        rough = _roughness_pays(standings, leader.dim) and _roughness_pays(standings, below.dim)
+        return below if rough else None
+    return None
+
+
+def _roughness_pays(standings: Standings, dim: int) -> bool:
+    smooth = standings.cells.get(("rbf", dim))
+    best = standings.ranked(dim)[0].log_evidence
+    return not smooth or best > smooth.log_evidence + _ROUGHNESS_PAYS
 
 
 def bridge_to_rougher(steps: Steps, standings: Standings, dim: int) -> Plan[None]:
@@ -57,7 +76,7 @@ def bridge_to_rougher(steps: Steps, standings: Standings, dim: int) -> Plan[None
         if names[0] in cells and names[1] in cells:
             smooth, rough = cells[names[0]], cells[names[1]]
             best = max(cell.log_evidence for cell in cells.values())
-            pays = "rbf" not in cells or best > cells["rbf"].log_evidence + _ROUGHNESS_PAYS
+            pays = _roughness_pays(standings, dim)
             behind = smooth.log_evidence - rough.log_evidence
             in_play = best - smooth.log_evidence < _ROUGHNESS_PAYS
             if pays and in_play and -_ROUGHNESS_PAYS < behind < _MOST_BIAS[rough.kernel]:

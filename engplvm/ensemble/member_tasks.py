@@ -38,6 +38,8 @@ def train_member(
     values, rng = Subsample(**subsample).values(data), np.random.default_rng(seed)
     if parent and Fit(**parent).dim == dim:
         fit = _adapt(values, Fit(**parent), kernel, inducing_points, per_axis)
+        if start.startswith("held_") and kernel != parent["kernel"]:
+            return _report(reused_member(values, fit, seed).train(iterations, hold=iterations))
         return _report(_continue(values, fit, iterations, seed))
     if start.startswith("held_") and not parent:
         units = Subsample(**subsample).units
@@ -46,7 +48,10 @@ def train_member(
         )
         member = reused_member(values, fit.per_axis() if per_axis else fit, seed)
         return _report(member.train(iterations, hold=iterations))
-    if parent:
+    if parent and start.startswith("unrolled_"):
+        points = parent["mean"] / parent["lengthscales"]
+        latents = start_latents(points, start.removeprefix("unrolled_"), dim, rng)
+    elif parent:
         latents = moves.latents_at_dim(values[: len(parent["mean"])], Fit(**parent), dim, rng)
     else:
         latents = start_latents(values[:_START_ROWS], start, dim, rng)

@@ -4,10 +4,10 @@ from engplvm.data import TrainingData
 from engplvm.ensemble.adapting import Proposal, draw, propose
 from engplvm.ensemble.dim_race import challenge_from_below, climb, try_dims
 from engplvm.ensemble.findings import Cell, Findings, Member
-from engplvm.ensemble.kernel_race import bridge_to_rougher, try_kernels
+from engplvm.ensemble.kernel_race import bridge_to_rougher, rough_rival, try_kernels
 from engplvm.ensemble.prepare import Prepared
 from engplvm.ensemble.result import conclude, embedding_member
-from engplvm.ensemble.standings import CLOSE, CONTENDING, Standings
+from engplvm.ensemble.standings import CONTENDING, Standings
 from engplvm.ensemble.steps import Steps
 from engplvm.evidence.proposal import JOINT_SIZE
 from engplvm.search import Plan, SearchFailed, Status, require
@@ -15,6 +15,7 @@ from engplvm.specs.ensemble import EnsembleSpec
 from engplvm.tasks import make_task
 
 _CONTENDERS = 4
+_REFIT_GAIN = 15.0  # nats: about the most that refitting its hyperparameters gains a cell
 _EMBEDDING_ITERATIONS = 300
 _SOLE_DIM_ITERATIONS = 700
 
@@ -63,17 +64,22 @@ def _settle(steps: Steps, standings: Standings) -> Plan[None]:
     leaders = [standings.ranked(dim)[0] for dim in standings.dims() if standings.ranked(dim)]
     leaders = [cell for cell in leaders if cell is ranked[0] or standings.behind(cell) < CONTENDING]
     contenders = [c for c in ranked[:_CONTENDERS] if standings.behind(c) < CONTENDING]
-    contenders += [cell for cell in leaders if cell not in contenders]
+    rival = rough_rival(standings)
+    # Roughness is judged against the lead kernel, so that needs as good an estimate.
+    leads = [c for c in ranked if c.kernel == steps.lead and standings.behind(c) < CONTENDING]
+    contenders = list(dict.fromkeys([*contenders, *leaders, *leads, *([rival] if rival else [])]))
     # The better estimator is for all or for none, or it would favour those that get it.
     joint = max(cell.dim for cell in contenders) * len(steps.scored.rows) <= JOINT_SIZE
     found = yield [_contend(steps, cell, cell in leaders, joint) for cell in contenders]
     proposals = {cell: p for cell, p in zip(contenders, found, strict=True) if p}
     standings.report()
-    close = [cell for cell in standings.ranked()[:_CONTENDERS] if standings.behind(cell) < CLOSE]
-    dims = sorted({cell.dim for cell in close})
+    close = [c for c in standings.ranked() if c in contenders and standings.behind(c) < _REFIT_GAIN]
+    dims = list(dict.fromkeys(cell.dim for cell in close))[:3]
     if len(dims) > 1:
-        yield [_refine(steps, cell, joint) for cell in close]
-    yield [bridge_to_rougher(steps, standings, dim) for dim in dims]
+        best_two = [c for dim in dims for c in standings.ranked(dim)[:2] if c in close]
+        yield [_refine(steps, cell, joint) for cell in best_two]
+    bridged = sorted({*dims, rival.dim} if rival else dims)
+    yield [bridge_to_rougher(steps, standings, dim) for dim in bridged]
     if (winner := standings.ranked()[0]) not in proposals:
         proposals[winner] = yield from propose(steps, winner)
     yield [draw(steps, cell, p, won=cell is winner) for cell, p in proposals.items()]

@@ -9,7 +9,6 @@ from engplvm.specs.ensemble import EnsembleSpec
 # Nats behind the leader
 WORTH_A_LOOK = 70.0
 CONTENDING = 25.0
-CLOSE = 10.0
 
 
 class Standings:

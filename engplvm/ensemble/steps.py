@@ -47,10 +47,11 @@ class Steps:
         *,
         parent: Fit | None = None,
         per_axis: bool = False,
+        fine: bool = False,
         all_rows: bool = False,
         essential: bool = False,
     ) -> Plan[None]:
-        """Start a member, or carry on from its own fit."""
+        """Start a member, or carry on from its own fit. A `fine` one has more inducing points."""
         spec, parent = self.spec, member.fit or parent
         if spec.iterations and not all_rows:
             iterations = min(iterations, spec.iterations - member.iterations)
@@ -58,7 +59,10 @@ class Steps:
             return
         large = all_rows or self.sole_dim
         rows = self.prepared.rows[: FITTED_ROWS if large else SCORED_ROWS]
-        inducing_points = min(10 + (15 if large else 10) * member.dim, _MOST_INDUCING_POINTS)
+        an_axis = 20 if fine else 15 if large else 10
+        inducing_points = min(10 + an_axis * member.dim, _MOST_INDUCING_POINTS)
+        if parent and parent.dim == member.dim:
+            inducing_points = max(inducing_points, len(parent.inducing))
         if member.kernel == "linear":
             inducing_points = member.dim + 2  # dim of them already make it exact
         identity = member.kernel, member.dim, member.start, member.copy, member.iterations

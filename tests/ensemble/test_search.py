@@ -5,14 +5,18 @@ import random
 
 import numpy as np
 import pytest
+from scipy.stats import spearmanr
 
 from engplvm import records
 from engplvm.data import TrainingData
+from engplvm.ensemble.member_tasks import train_member
 from engplvm.ensemble.prepare import prepare
 from engplvm.ensemble.race import search_cells
 from engplvm.ensemble.sequential import running_posterior
 from engplvm.errors import InputError
+from engplvm.gplvm.starts import starting_fit
 from engplvm.jobs import check_job
+from engplvm.scaling import fit_scaling
 from engplvm.search import Search, SearchFailed
 from engplvm.specs import parse_spec
 from engplvm.tasks import Failure, execute
@@ -206,3 +210,15 @@ def test_records_keep_arrays_whatever_their_layout():
     packed = records.dumps({"a": [np.asfortranarray(array), np.int64(3)]})
     assert packed == records.dumps({"a": (array, 3)})
     np.testing.assert_array_equal(records.loads(packed)["a"][0], array)
+
+
+@pytest.mark.parametrize("start", ["unrolled_isomap", "unrolled_spectral"])
+def test_a_curl_in_the_dim_above_is_unrolled(start):
+    rng = np.random.default_rng(0)
+    turn = rng.permutation(np.linspace(0, 1.8 * np.pi, 80))
+    curl = np.c_[np.cos(turn), np.sin(turn)]
+    values = curl @ rng.normal(size=(2, 6)) + 0.05 * rng.normal(size=(80, 6))
+    subsample = {"scaling": vars(fit_scaling(values, "standard")), "rows": np.arange(80)}
+    parent = vars(starting_fit(values, curl, "rbf", 10))
+    trained = train_member(data_of(values), subsample, "rbf", 1, start, parent, 10, False, 40, 0)
+    assert abs(spearmanr(trained["fit"].mean[:, 0], turn).statistic) > 0.99
