@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from engplvm_api.problems import problem
 from engplvm_services import metrics
-from engplvm_services.errors import TooLarge
+from engplvm_services.errors import QueueFull, TooLarge
 from engplvm_services.settings import MEGABYTE
 
 logger = logging.getLogger(__name__)
@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 _GUARDED = ("/v1", "/metrics")
 _TABLE_ROUTES = ("/datasets", "/predictions", "/observations")
 _MAX_JSON_BYTES = 5 * MEGABYTE  # other bodies are parsed in the HTTP process
+_UPLOADS_AT_ONCE = 2  # of the largest size, since bodies are held in memory
 
 
 class Guard:
@@ -27,6 +28,7 @@ class Guard:
         self._app = app
         self._token = token.encode()
         self._max_upload_bytes = max_upload_bytes
+        self._held_bytes = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or not scope["path"].startswith(_GUARDED):
@@ -51,12 +53,19 @@ class Guard:
         async def bounded_receive() -> Message:
             nonlocal received
             message = await receive()
-            received += len(message.get("body", b""))
+            size = len(message.get("body", b""))
+            received += size
+            self._held_bytes += size
             if received > limit:
                 raise TooLarge(too_large)
+            if received > _MAX_JSON_BYTES and self._held_bytes > _UPLOADS_AT_ONCE * limit:
+                raise QueueFull("Too many large tables are being sent at once. Try again shortly.")
             return message
 
-        await self._app(scope, bounded_receive, send)
+        try:
+            await self._app(scope, bounded_receive, send)
+        finally:
+            self._held_bytes -= received
 
 
 class Measure:

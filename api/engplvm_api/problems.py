@@ -56,7 +56,7 @@ def problem(status: int, detail: str, headers: Any = None) -> Response:
 
 
 def install(app: FastAPI) -> None:
-    for kind in (*_STATUSES, HTTPException, RequestValidationError, Exception):
+    for kind in (*_STATUSES, FileNotFoundError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, _explain)
 
 
@@ -69,6 +69,8 @@ async def _explain(_request: Request, error: Exception) -> Response:
         if isinstance(error.body, bytes):
             return problem(415, 'Send this body as JSON, with "Content-Type: application/json".')
         return problem(422, " ".join(map(_describe, error.errors()[:_SHOWN_CAUSES])))
+    if isinstance(error, FileNotFoundError):
+        return problem(404, "That has just been deleted.")
     for kind, status in _STATUSES.items():
         if isinstance(error, kind):
             return problem(status, str(error))

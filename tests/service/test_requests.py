@@ -1,6 +1,7 @@
 """What the API accepts and refuses."""
 
 import re
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -108,6 +109,15 @@ def test_an_idempotency_key_makes_one_job_even_in_a_race(service, dataset):
     [location] = {response.headers["location"] for response in responses}
     assert service.get(location)["spec"]["seed"] == 1
     assert "Idempotency-Key" in refusal(submit(2), 422)
+
+
+def test_a_job_deleted_while_it_is_read_is_not_found(service, dataset):
+    job = service.submit(dataset_id=dataset, **QUICK_MCMC)
+    service.result(job)
+    shutil.rmtree(service.data_dir / "jobs" / job)  # as a delete does, just after the lookup
+    for part in "result", "draws":
+        assert "deleted" in refusal(service.http.get(f"/v1/jobs/{job}/{part}"), 404)
+    assert service.http.delete(f"/v1/jobs/{job}").status_code == 204
 
 
 def test_lists_are_paged_newest_first(service):

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, Query, Response
-from fastapi.responses import FileResponse, HTMLResponse, StreamingResponse
+from fastapi.responses import HTMLResponse, StreamingResponse
 from pydantic import BaseModel, ConfigDict, FailFast, Field
 
 from engplvm.specs.ensemble import Dim, KernelName
@@ -85,9 +85,9 @@ RowPage = Annotated[RowPaging, Query()]
 
 
 @router.get("/result", response_model=schemas.EnsembleResult | schemas.McmcResult)
-async def get_result(job: AnyJob) -> Response:
+def get_result(job: AnyJob) -> Response:
     """The answer. It never changes."""
-    return FileResponse(job.result, media_type=_JSON)
+    return Response(job.result.read_bytes(), media_type=_JSON)
 
 
 @router.get("/embedding", **_ROWS)

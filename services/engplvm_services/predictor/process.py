@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import Any
 
 from engplvm.errors import InputError
-from engplvm_services.errors import NotFound
 from engplvm_workers.logs import configure_logging
 from engplvm_workers.processes import parent_connection
 
@@ -26,8 +25,8 @@ def _answer(function: str, arguments: tuple[Any, ...]) -> Any:
         return pkgutil.resolve_name(f"{__package__}.{function}")(*arguments)
     except InputError as error:
         return InputError(str(error))
-    except FileNotFoundError:
-        return NotFound("That has just been deleted.")
+    except FileNotFoundError as error:
+        return error
     except Exception as error:
         logger.exception("A request broke", extra={"function": function})
         return RuntimeError(f"{type(error).__name__}: {error}")
