@@ -18,18 +18,16 @@ from engplvm.gplvm.starts import principal_scores, starting_fit
 _LEG = 100  # iterations between looks at the unused axes
 _WORTH_A_HOP = 60  # iterations
 _UNUSED_VARIANCE = 0.8
-_ALL_NOISE = 0.95  # of the table's variance
 _FRUITLESS_HOPS = 6
 _WORTHWHILE = 0.5  # nats
 _SHAKE = 3.0  # posterior sds
 
 
 def optimise_and_hop(values: Array, start: Fit, iterations: int, seed: int, hold: int) -> Trained:
+    if not hold and iterations >= _WORTH_A_HOP and not np.ptp(start.variance, axis=0).any():
+        # An untrained start's scales are guesses, and from GPflow's defaults axes are lost early.
+        start = _afresh(values, start, start.mean)
     is_long = iterations >= max(hold, _LEG) + _WORTH_A_HOP
-    if is_long and start.noise.mean() > _ALL_NOISE * np.nanmean(values**2):
-        start = _afresh(
-            values, start, start.mean
-        )  # from there, as from GPflow's default, it collapses
     may_revive = is_long and len(start.lengthscales) > 1
     best = optimise(values, start, max(hold, _LEG) if may_revive else iterations, seed, hold=hold)
     rng, hops = np.random.default_rng(seed), itertools.cycle([_turn, _shake])

@@ -164,6 +164,13 @@ def test_training_reaches_an_optimum_of_the_stock_bound():
     assert stock.elbo().numpy() < trained.bound + 0.5
 
 
+def test_a_start_at_gpflows_defaults_still_finds_the_curve():
+    t, values, rng = curve()
+    start = starting_fit(values, start_latents(values, "isomap", 1, rng), "rbf", 12)
+    start = replace(start, mean=start.mean / 100, variance=np.ones((60, 1)), noise=np.ones(1))
+    assert abs(np.corrcoef(Member(values, start).train(80).fit.mean[:, 0], t)[0, 1]) > 0.98
+
+
 def test_gpflows_own_optimiser_trains_a_member():
     values, fit = random_fit("rational_quadratic", gaps=0.1)
     member = Member(values, fit)
