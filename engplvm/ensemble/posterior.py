@@ -13,6 +13,7 @@ _TAIL_FREEDOM = 3
 _SIMULATIONS = 4000
 _NEVER_RULED_OUT = 1e-300  # or no rows observed later could bring a cell back
 _UNSEEN_SHEET = 0.1  # the share that the evidence keeps when the neighbours overrule it
+_LEAST_SHARE = 1e-6
 
 
 def log_priors(spec: EnsembleSpec, cells: list[Cell]) -> Array:
@@ -28,8 +29,7 @@ def log_priors(spec: EnsembleSpec, cells: list[Cell]) -> Array:
         return np.log(weights)
 
 
-def cell_probabilities(spec: EnsembleSpec, cells: list[Cell]) -> tuple[Array, Array]:
-    """By the evidence alone, and after the check that each embedding fills its dims."""
+def evidence_probabilities(spec: EnsembleSpec, cells: list[Cell]) -> Array:
     priors = log_priors(spec, cells)
     scores = np.array([cell.log_evidence for cell in cells]) + priors
     errors = np.array([cell.estimate["standard_error"] if cell.estimate else 0 for cell in cells])
@@ -41,19 +41,32 @@ def cell_probabilities(spec: EnsembleSpec, cells: list[Cell]) -> tuple[Array, Ar
     simulated += by_dim[:, dims] * (dims > 0)
     odds = np.exp(simulated - simulated.max(axis=1, keepdims=True))
     by_evidence = np.mean(odds / odds.sum(axis=1, keepdims=True), axis=0)
+    return np.maximum(by_evidence, _NEVER_RULED_OUT * np.isfinite(priors))
 
-    final = by_evidence.copy()
-    for index in np.argsort(-dims, kind="stable"):
-        cell, held = cells[index], final[index]
-        filled = cell.polished["filled_dims"] if cell.polished else {}
-        odds_of = {d: p * (spec.dim_prior or {}).get(d, 1.0) for d, p in filled.items()}
-        for dim, odds_here in odds_of.items():
-            thinner = (dims == dim) & np.isfinite(scores)
-            if dim < cell.dim and thinner.any() and odds_here:
-                moved = held * (1 - _UNSEEN_SHEET) * odds_here / sum(odds_of.values())
-                final[index] -= moved
-                final[thinner] += moved * np.exp(normalised(scores[thinner]))
-    return by_evidence, np.maximum(final, _NEVER_RULED_OUT * np.isfinite(priors))
+
+def thinner_shares(spec: EnsembleSpec, cells: list[Cell], cell: Cell) -> dict[str, float]:
+    """What a cell passes to lower ones, by their index, as its embedding may not fill its dims."""
+    scores = np.array([other.log_evidence for other in cells]) + log_priors(spec, cells)
+    dims, shares = np.array([other.dim for other in cells]), np.zeros(len(cells))
+    filled = cell.polished["filled_dims"] if cell.polished else {}
+    odds_of = {dim: p * (spec.dim_prior or {}).get(dim, 1.0) for dim, p in filled.items()}
+    for dim, odds in odds_of.items():
+        thinner = (dims == dim) & np.isfinite(scores)
+        if dim < cell.dim and thinner.any() and odds:
+            moved = (1 - _UNSEEN_SHEET) * odds / sum(odds_of.values())
+            shares[thinner] = moved * np.exp(normalised(scores[thinner]))
+    return {str(index): float(shares[index]) for index in np.flatnonzero(shares > _LEAST_SHARE)}
+
+
+def passed_down(cells: list[Record], by_evidence: Array) -> list[float]:
+    """The cells' probabilities once each has passed on its thinner shares."""
+    final = by_evidence.tolist()
+    for index in sorted(range(len(cells)), key=lambda index: -cells[index]["dim"]):
+        held = final[index]
+        for thinner, share in cells[index]["thinner_shares"].items():
+            final[index] -= held * share
+            final[int(thinner)] += held * share
+    return final
 
 
 def marginals(cells: list[Record]) -> Record:

@@ -3,7 +3,12 @@
 import numpy as np
 
 from engplvm.ensemble.findings import Cell, Findings, Member
-from engplvm.ensemble.posterior import cell_probabilities, marginals
+from engplvm.ensemble.posterior import (
+    evidence_probabilities,
+    marginals,
+    passed_down,
+    thinner_shares,
+)
 from engplvm.ensemble.prepare import Prepared
 from engplvm.ensemble.subsample import SCORED_ROWS
 from engplvm.records import Record
@@ -14,17 +19,19 @@ _SURE = 0.8
 
 
 def posterior_fields(spec: EnsembleSpec, cells: list[Cell]) -> Record:
-    by_evidence, final = cell_probabilities(spec, cells)
+    by_evidence = evidence_probabilities(spec, cells)
     described = [
         {"kernel": cell.kernel, "dim": cell.dim}
         | (cell.estimate or {})
         | {
-            "probability": float(p),
-            "evidence_probability": float(e),
+            "evidence_probability": float(probability),
+            "thinner_shares": thinner_shares(spec, cells, cell),
             "generations": cell.generations,
         }
-        for cell, p, e in zip(cells, final, by_evidence, strict=True)
+        for cell, probability in zip(cells, by_evidence, strict=True)
     ]
+    for fields, probability in zip(described, passed_down(described, by_evidence), strict=True):
+        fields["probability"] = probability
     return marginals(described) | {"cells": described}
 
 

@@ -200,9 +200,25 @@ def test_bad_input_names_its_cause(values, fields, cause):
 
 
 def test_observations_multiply_the_posterior():
-    cells = [{"kernel": "rbf", "dim": dim, "probability": p} for dim, p in ((1, 0.8), (2, 0.2))]
+    cells = [
+        {"kernel": "rbf", "dim": dim, "evidence_probability": p, "thinner_shares": {}}
+        for dim, p in ((1, 0.8), (2, 0.2))
+    ]
     after = running_posterior({"cells": cells}, np.log([1.0, 12.0]) - 5000)
     assert after["dimension_posterior"] == pytest.approx({"1": 0.25, "2": 0.75})
+
+
+def test_a_sphere_keeps_two_dims_however_well_three_predict_it():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(150, 3))
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    result = run(
+        points @ rng.normal(size=(3, 8)), dims=[2, 3], kernels=["rbf", "linear"], iterations=40
+    )
+    totals = np.array([1000.0 * (cell["dim"] == 3) for cell in result["cells"]])
+    assert running_posterior(result, totals)["best"]["dim"] == result["best"]["dim"] == 2
+    at_first = running_posterior(result, 0 * totals)["dimension_posterior"]
+    assert at_first == pytest.approx(result["dimension_posterior"])
 
 
 def test_records_keep_arrays_whatever_their_layout():
