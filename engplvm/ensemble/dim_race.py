@@ -27,10 +27,14 @@ _FAINT = 0.12
 _IN_USE = 0.5
 
 
+def highest_dim(steps: Steps) -> int:
+    prepared = steps.prepared
+    return min(int(prepared.scaling.varying.sum()), len(prepared.rows) - 2, LADDER[-1][-1])
+
+
 def climb(steps: Steps, standings: Standings) -> Plan[None]:
     """Go up the ladder until the evidence drops (section V), then close in on the best dim."""
-    prepared, status = steps.prepared, standings.status
-    highest = min(int(prepared.scaling.varying.sum()), len(prepared.rows) - 2)
+    highest, status = highest_dim(steps), standings.status
     wanted = max((dim for dim, w in (steps.spec.dim_prior or {}).items() if w > 1), default=0)
     for rung in LADDER:
         dims = sorted({min(dim, highest) for dim in rung} - set(standings.dims()))

@@ -2,6 +2,7 @@
 
 import itertools
 
+from engplvm.ensemble.dim_race import highest_dim, try_dims
 from engplvm.ensemble.findings import Cell, Member
 from engplvm.ensemble.standings import CONTENDING, WORTH_A_LOOK, Standings
 from engplvm.ensemble.steps import Steps
@@ -32,6 +33,22 @@ def try_kernels(steps: Steps, standings: Standings) -> Plan[None]:
             plans.append(_try_kernel(steps, standings, kernel, lead, brief))
     yield plans
     standings.report()
+
+
+def climb_on(steps: Steps, standings: Standings) -> Plan[None]:
+    """Another kernel may still gain from a dim where the lead kernel had stopped gaining."""
+    while standings.ranked() and not standings.status.out_of_time:
+        winner = standings.ranked()[0]
+        dim = winner.dim + 1
+        if (
+            winner.kernel in (steps.lead, "linear")
+            or dim in standings.dims()
+            or dim > highest_dim(steps)
+        ):
+            return
+        yield from try_dims(steps, standings, [dim])
+        if (lead := standings.cell(steps.lead, dim)).polished:
+            yield from _try_kernel(steps, standings, winner.kernel, lead, brief=False)
 
 
 def _try_kernel(

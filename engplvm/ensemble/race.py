@@ -4,7 +4,7 @@ from engplvm.data import TrainingData
 from engplvm.ensemble.adapting import Proposal, draw, propose
 from engplvm.ensemble.dim_race import challenge_from_below, climb, try_dims
 from engplvm.ensemble.findings import Cell, Findings, Member
-from engplvm.ensemble.kernel_race import bridge_to_rougher, rough_rival, try_kernels
+from engplvm.ensemble.kernel_race import bridge_to_rougher, climb_on, rough_rival, try_kernels
 from engplvm.ensemble.prepare import Prepared
 from engplvm.ensemble.result import conclude, embedding_member
 from engplvm.ensemble.standings import CONTENDING, Standings
@@ -33,6 +33,8 @@ def search_cells(
     if steps.chooses_starts:
         yield from challenge_from_below(steps, standings)
         yield from try_kernels(steps, standings)
+        if not spec.dims:
+            yield from climb_on(steps, standings)
     # Only a time limit or a failure leaves a trained cell unscored.
     unscored = [cell for cell in standings.in_order() if cell.ranked() and not cell.estimate]
     yield [steps.polish(cell, cell.ranked()[0], brief=True) for cell in unscored]
