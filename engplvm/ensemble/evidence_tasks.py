@@ -58,6 +58,7 @@ def polish_cell(
         | {
             "pilot": pilot.log_weight,
             "step": pilot.step,
+            "noise_evidence": score_noise(data, subsample)["log_evidence"],
             "filled_dims": filled_dims(list(generation.draws[:3]), rng),
         }
     )

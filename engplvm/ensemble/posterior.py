@@ -9,6 +9,7 @@ from engplvm.records import Record
 from engplvm.specs.ensemble import EnsembleSpec
 
 _SEARCH_ERROR = 3.0  # nats: how far a dim's evidence moves when the search is run again
+_SEARCH_ERROR_SHARE = 0.005  # of what the best cell gains over noise, if that is more
 _TAIL_FREEDOM = 3
 _SIMULATIONS = 4000
 _NEVER_RULED_OUT = 1e-300  # or no rows observed later could bring a cell back
@@ -36,7 +37,9 @@ def evidence_probabilities(spec: EnsembleSpec, cells: list[Cell]) -> Array:
     dims = np.array([cell.dim for cell in cells])
     # A search that goes wrong tends to go very wrong, and for all the kernels of a dim at once.
     rng = np.random.default_rng(0)
-    by_dim = _SEARCH_ERROR * rng.standard_t(_TAIL_FREEDOM, (_SIMULATIONS, dims.max() + 1))
+    gains = [c.log_evidence - c.polished["noise_evidence"] for c in cells if c.polished]
+    search_error = max(_SEARCH_ERROR, _SEARCH_ERROR_SHARE * max(gains, default=0))
+    by_dim = search_error * rng.standard_t(_TAIL_FREEDOM, (_SIMULATIONS, dims.max() + 1))
     simulated = scores + errors * rng.normal(size=(_SIMULATIONS, len(cells)))
     simulated += by_dim[:, dims] * (dims > 0)
     odds = np.exp(simulated - simulated.max(axis=1, keepdims=True))

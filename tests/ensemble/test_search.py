@@ -9,7 +9,9 @@ from scipy.stats import spearmanr
 
 from engplvm import records
 from engplvm.data import TrainingData
+from engplvm.ensemble.findings import Cell
 from engplvm.ensemble.member_tasks import train_member
+from engplvm.ensemble.posterior import evidence_probabilities
 from engplvm.ensemble.prepare import prepare
 from engplvm.ensemble.race import search_cells
 from engplvm.ensemble.sequential import running_posterior
@@ -238,3 +240,20 @@ def test_a_curl_in_the_dim_above_is_unrolled(start):
     parent = vars(starting_fit(values, curl, "rbf", 10))
     trained = train_member(data_of(values), subsample, "rbf", 1, start, parent, 10, False, 40, 0)
     assert abs(spearmanr(trained["fit"].mean[:, 0], turn).statistic) > 0.99
+
+
+def test_a_lead_counts_for_less_on_a_table_with_more_structure():
+    def chance_of_the_leader(noise_evidence):
+        cells = [
+            Cell(
+                "rbf",
+                dim,
+                polished={"noise_evidence": noise_evidence},
+                estimate={"log_evidence": evidence, "standard_error": 1.0},
+            )
+            for dim, evidence in ((7, 0.0), (8, -40.0))
+        ]
+        return evidence_probabilities(parse_spec({}), cells)[0]
+
+    assert chance_of_the_leader(-300) > 0.99
+    assert 0.55 < chance_of_the_leader(-10_000) < 0.8
