@@ -14,7 +14,7 @@ from benchmarks.jobs import fit_ensemble
 from benchmarks.paper_figures import draw_figures
 from benchmarks.support import OUT, load_cases, parser, print_table, run_peer
 
-FIRST_SEED = 3000  # the method was developed on lower ones
+FIRST_SEED = 4000  # the method was developed on lower ones
 SAVED = OUT / "dimension"
 PEERS = ("MLE", "TwoNN", "lPCA", "GPy's ARD")
 
