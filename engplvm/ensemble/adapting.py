@@ -15,7 +15,7 @@ from engplvm.search import Plan
 from engplvm.tasks import Failure
 
 _PAIRS_OF_DRAWS = 24
-_FEWEST_TEMPERATURES, _MOST_TEMPERATURES = 2, 12
+_FEWEST_TEMPERATURES, _MOST_TEMPERATURES = 2, 24
 _ANNEALING_WORK = 24 * 200**3  # temperatures × Cholesky factors × rows³
 _MOST_MEMBERS = 4
 _LEAST_WEIGHT = 0.01
