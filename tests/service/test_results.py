@@ -2,6 +2,7 @@
 
 import io
 import json
+from threading import Timer
 
 import numpy as np
 import pandas as pd
@@ -141,3 +142,12 @@ def test_a_row_is_answered_while_bulk_work_and_training_are_stuck(service, ensem
         process.kill()
         wait_until(lambda process=process: not is_alive(process))
     assert service.post(f"/v1/jobs/{ensemble_job}/predictions", content=curve_csv(1))["rows"]
+
+
+def test_a_request_that_a_dying_predictor_never_read_is_answered(service, ensemble_job):
+    path = f"/v1/jobs/{ensemble_job}/predictions"
+    expected = service.post(path, content=curve_csv(1))
+    for process in service.find("predictor.process"):
+        process.suspend()
+        Timer(1, process.kill).start()
+    assert service.post(path, content=curve_csv(1)) == expected

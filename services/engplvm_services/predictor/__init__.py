@@ -46,23 +46,19 @@ class Lane:
         self._children.add(child)
         return child
 
-    def _take(self) -> Child:
-        while True:
-            try:
-                child = self._idle.get_nowait()
-            except queue.Empty:
-                return self._spawn()
-            if not child.connection.poll():  # an idle process says nothing, unless by ending
-                return child
-            self._discard(child)
-
     def _call(self, function: str, arguments: tuple[Any, ...]) -> Any:
-        child = self._take()
+        try:
+            child, reused = self._idle.get_nowait(), True
+        except queue.Empty:
+            child, reused = self._spawn(), False
         try:
             child.connection.send((function, arguments))
             answer = child.connection.recv()
-        except (EOFError, OSError):
+        except (EOFError, OSError) as error:
             self._discard(child)
+            # A broken or reset socket, unlike a plain end, means that the request was not read.
+            if reused and isinstance(error, ConnectionError):
+                return self._call(function, arguments)
             raise Unavailable(
                 "The process that was answering has died, perhaps for lack of memory. "
                 "Try again, with fewer rows if it happens again."
