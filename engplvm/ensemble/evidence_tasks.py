@@ -30,11 +30,7 @@ _TEMPERATURES_A_REFIT = 3
 
 def score_noise(data: TrainingData, subsample: Record) -> Record:
     """The cell of dim 0, in closed form: independent noise in each column."""
-    observed, units = Subsample(**subsample).scored(data)
-    misfits = observed.squares - observed.filled.sum(axis=0) ** 2 / np.maximum(observed.counts, 1)
-    noise, charge = fit_noise(observed, misfits, units)
-    by_column = column_log_likelihoods(observed, 0 * noise, misfits, noise)
-    return {"log_evidence": by_column.sum() - charge}
+    return {"log_evidence": _noise_evidence(*Subsample(**subsample).scored(data))}
 
 
 def polish_cell(
@@ -58,7 +54,7 @@ def polish_cell(
         | {
             "pilot": pilot.log_weight,
             "step": pilot.step,
-            "noise_evidence": score_noise(data, subsample)["log_evidence"],
+            "noise_evidence": _noise_evidence(observed, units),
             "filled_dims": filled_dims(list(generation.draws[:3]), rng),
         }
     )
@@ -153,6 +149,13 @@ def next_generation(
         return drawn(latents)
 
     return _compact(draw_generation(weigh, mixands, weights, count, rng))
+
+
+def _noise_evidence(observed: Observed, units: Array) -> float:
+    misfits = observed.squares - observed.filled.sum(axis=0) ** 2 / np.maximum(observed.counts, 1)
+    noise, charge = fit_noise(observed, misfits, units)
+    by_column = column_log_likelihoods(observed, 0 * noise, misfits, noise)
+    return float(by_column.sum() - charge)
 
 
 def _state(polished: Polished) -> Record:

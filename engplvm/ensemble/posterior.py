@@ -47,10 +47,15 @@ def evidence_probabilities(spec: EnsembleSpec, cells: list[Cell]) -> Array:
     return np.maximum(by_evidence, _NEVER_RULED_OUT * np.isfinite(priors))
 
 
-def thinner_shares(spec: EnsembleSpec, cells: list[Cell], cell: Cell) -> dict[str, float]:
-    """What a cell passes to lower ones, by their index, as its embedding may not fill its dims."""
-    scores = np.array([other.log_evidence for other in cells]) + log_priors(spec, cells)
-    dims, shares = np.array([other.dim for other in cells]), np.zeros(len(cells))
+def thinner_shares(spec: EnsembleSpec, cells: list[Cell]) -> list[dict[str, float]]:
+    """What each cell passes to lower ones, by index, as its embedding may not fill its dims."""
+    scores = np.array([cell.log_evidence for cell in cells]) + log_priors(spec, cells)
+    dims = np.array([cell.dim for cell in cells])
+    return [_shares_from(spec, cell, dims, scores) for cell in cells]
+
+
+def _shares_from(spec: EnsembleSpec, cell: Cell, dims: Array, scores: Array) -> dict[str, float]:
+    shares = np.zeros(len(scores))
     filled = cell.polished["filled_dims"] if cell.polished else {}
     odds_of = {dim: p * (spec.dim_prior or {}).get(dim, 1.0) for dim, p in filled.items()}
     for dim, odds in odds_of.items():

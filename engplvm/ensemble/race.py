@@ -15,6 +15,7 @@ from engplvm.specs.ensemble import EnsembleSpec
 from engplvm.tasks import make_task
 
 _CONTENDERS = 4
+_CLOSE_DIMS = 3
 _REFIT_GAIN = 15.0  # nats: about the most that refitting its hyperparameters gains a cell
 _EMBEDDING_ITERATIONS = 300
 _SOLE_DIM_ITERATIONS = 700
@@ -63,24 +64,25 @@ def _settle(steps: Steps, standings: Standings) -> Plan[None]:
         found = yield [propose(steps, cell) for cell in ranked]
         yield [draw(steps, *pair, won=False) for pair in zip(ranked, found, strict=True)]
         return
+    in_reach = [cell for cell in ranked if standings.behind(cell) < CONTENDING]
     leaders = [standings.ranked(dim)[0] for dim in standings.dims() if standings.ranked(dim)]
-    leaders = [cell for cell in leaders if cell is ranked[0] or standings.behind(cell) < CONTENDING]
-    contenders = [c for c in ranked[:_CONTENDERS] if standings.behind(c) < CONTENDING]
-    rival = rough_rival(standings)
+    leaders = [cell for cell in leaders if cell is ranked[0] or cell in in_reach]
     # Roughness is judged against the lead kernel, so that needs as good an estimate.
-    leads = [c for c in ranked if c.kernel == steps.lead and standings.behind(c) < CONTENDING]
-    contenders = list(dict.fromkeys([*contenders, *leaders, *leads, *([rival] if rival else [])]))
+    leads = [cell for cell in in_reach if cell.kernel == steps.lead]
+    rival = rough_rival(standings)
+    rivals = [rival] if rival else []
+    contenders = list(dict.fromkeys([*in_reach[:_CONTENDERS], *leaders, *leads, *rivals]))
     # The better estimator is for all or for none, or it would favour those that get it.
     joint = max(cell.dim for cell in contenders) * len(steps.scored.rows) <= JOINT_SIZE
     found = yield [_contend(steps, cell, cell in leaders, joint) for cell in contenders]
     proposals = {cell: p for cell, p in zip(contenders, found, strict=True) if p}
     standings.report()
     close = [c for c in standings.ranked() if c in contenders and standings.behind(c) < _REFIT_GAIN]
-    dims = list(dict.fromkeys(cell.dim for cell in close))[:3]
+    dims = list(dict.fromkeys(cell.dim for cell in close))[:_CLOSE_DIMS]
     if len(dims) > 1:
         best_two = [c for dim in dims for c in standings.ranked(dim)[:2] if c in close]
         yield [_refine(steps, cell, joint) for cell in best_two]
-    bridged = sorted({*dims, rival.dim} if rival else dims)
+    bridged = sorted({*dims, *(cell.dim for cell in rivals)})
     yield [bridge_to_rougher(steps, standings, dim) for dim in bridged]
     if (winner := standings.ranked()[0]) not in proposals:
         proposals[winner] = yield from propose(steps, winner)

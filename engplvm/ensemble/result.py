@@ -19,16 +19,16 @@ _SURE = 0.8
 
 
 def posterior_fields(spec: EnsembleSpec, cells: list[Cell]) -> Record:
-    by_evidence = evidence_probabilities(spec, cells)
+    by_evidence, thinner = evidence_probabilities(spec, cells), thinner_shares(spec, cells)
     described = [
         {"kernel": cell.kernel, "dim": cell.dim}
         | (cell.estimate or {})
         | {
             "evidence_probability": float(probability),
-            "thinner_shares": thinner_shares(spec, cells, cell),
+            "thinner_shares": shares,
             "generations": cell.generations,
         }
-        for cell, probability in zip(cells, by_evidence, strict=True)
+        for cell, probability, shares in zip(cells, by_evidence, thinner, strict=True)
     ]
     for fields, probability in zip(described, passed_down(described, by_evidence), strict=True):
         fields["probability"] = probability
