@@ -2,7 +2,7 @@
 
 from engplvm import jobs
 from engplvm.data import TrainingData
-from engplvm.local import run_search
+from engplvm.runtime.local import run_search
 from engplvm.specs import parse_spec
 
 NARROW_SEARCH = {"dims": [1], "kernels": ["rbf"], "starts": 1, "inducing_points": 5}

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.support import print_table
-from engplvm import outputs
 from engplvm.data import RowAnswers
+from engplvm.report import outputs
 from engplvm.specs.common import CommonSpec
 from engplvm.tables import read_table, training_rows
 

@@ -18,12 +18,13 @@ from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from engplvm import jobs, records
+from engplvm import jobs
 from engplvm.arrays import Array
 from engplvm.data import RowAnswers, TrainingData
 from engplvm.errors import InputError
-from engplvm.local import run_search
-from engplvm.progress import progress_bar
+from engplvm.runtime import records
+from engplvm.runtime.local import run_search
+from engplvm.runtime.progress import progress_bar
 from engplvm.specs import parse_spec
 from engplvm.tables.roles import unnamed
 from engplvm.tables.rows import encode_labels

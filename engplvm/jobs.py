@@ -10,8 +10,8 @@ from typing import Any, Protocol
 
 from engplvm.arrays import Array
 from engplvm.data import RowAnswers, TrainingData
-from engplvm.records import Record
-from engplvm.search import Search
+from engplvm.runtime.records import Record
+from engplvm.runtime.search import Search
 from engplvm.specs import Spec
 
 _PACKAGES = {"ensemble": "engplvm.ensemble", "gp_mcmc": "engplvm.mcmc"}

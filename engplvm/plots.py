@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from engplvm.arrays import Array
 from engplvm.errors import InputError
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 from engplvm.tables.rows import encode_labels
 
 _VIEWS_OF = {"ensemble": ("posterior", "embedding", "axes"), "gp_mcmc": ("traces",)}
@@ -23,7 +23,7 @@ _literal_text: Any = plt.rc_context({"text.parse_math": False})
 
 
 def draw(views: Record, view: str) -> Figure:
-    """One figure of what `engplvm.views.views` gives."""
+    """One figure of what `engplvm.report.views.views` gives."""
     offered = _VIEWS_OF[views["kind"]]
     if view not in offered:
         raise InputError(f'This job has no view "{view}", only {", ".join(offered)}.')

@@ -16,8 +16,8 @@ from scipy.linalg import cho_factor, cho_solve
 from engplvm.arrays import Array
 from engplvm.classification import forest
 from engplvm.gplvm.kernels import kernel_named, squared_distances
-from engplvm.gplvm.linalg import inverse_factor
-from engplvm.records import Record
+from engplvm.numerics.linalg import inverse_factor
+from engplvm.runtime.records import Record
 
 _RIDGE_LENGTHSCALE = 2.0
 _MCMC_ROWS, _MCMC_DRAWS = 150, 30  # it is cubic in the rows, and is fitted 16 times a member

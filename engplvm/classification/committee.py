@@ -10,7 +10,7 @@ from engplvm.arrays import Array
 from engplvm.classification.calibration import fit_slope, soft_targets
 from engplvm.classification.voters import Voter
 from engplvm.prediction.projection import Latents
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 
 _PULL_TO_EQUAL_WEIGHTS = 20.0
 _SPARE_VOTE = 0.5  # shared out by mean probability, which also breaks ties

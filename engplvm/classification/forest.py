@@ -3,7 +3,7 @@
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 
 _TREES = 64
 

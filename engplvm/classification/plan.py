@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from engplvm.records import Record
-from engplvm.search import Plan, SearchFailed, require
+from engplvm.runtime.records import Record
+from engplvm.runtime.search import Plan, SearchFailed, require
+from engplvm.runtime.tasks import Failure, Task, make_task, seed_for
 from engplvm.specs.ensemble import EnsembleSpec
-from engplvm.tasks import Failure, Task, make_task, seed_for
 
 PAPER_CLASSIFIER = "svm"
 # Views and classifiers that make different mistakes. The first runs even when time is up.

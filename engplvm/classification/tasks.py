@@ -12,7 +12,7 @@ from engplvm.data import TrainingData
 from engplvm.gplvm.starts import principal_scores
 from engplvm.prediction.members import latents_of, open_member
 from engplvm.prediction.units import Units
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 
 _VALIDATED_ROWS = 1500
 _TRAINING_ROWS = 5000

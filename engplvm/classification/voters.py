@@ -9,7 +9,7 @@ from scipy.special import softmax
 from engplvm.arrays import Array
 from engplvm.classification.classifiers import CLASSIFIERS
 from engplvm.prediction.projection import in_blocks
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 
 _FAR = 4.0  # times the typical radius of the latents
 _LEAST_PROBABILITY = 1e-12

@@ -9,7 +9,7 @@ import numpy as np
 from engplvm.client.connection import Connection, json_body, key_header
 from engplvm.client.errors import JobFailed, Unavailable
 from engplvm.client.uploads import table_bytes
-from engplvm.progress import progress_bar
+from engplvm.runtime.progress import progress_bar
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -122,6 +122,6 @@ def data_frame(rows: list[dict[str, Any]]) -> "pd.DataFrame":
 
 
 def _answers(page: dict[str, Any]) -> "pd.DataFrame":
-    from engplvm import outputs
+    from engplvm.report import outputs
 
     return outputs.to_table(*outputs.from_rows(page["rows"])).to_pandas().set_index("id")

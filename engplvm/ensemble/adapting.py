@@ -10,9 +10,9 @@ from engplvm.ensemble.steps import Steps, first_measure, keep_generation, summar
 from engplvm.ensemble.subsample import SCORED_ROWS
 from engplvm.evidence.clusters import cluster_draws
 from engplvm.evidence.weights import normalised, summarise
-from engplvm.records import Record
-from engplvm.search import Plan
-from engplvm.tasks import Failure
+from engplvm.runtime.records import Record
+from engplvm.runtime.search import Plan
+from engplvm.runtime.tasks import Failure
 
 _PAIRS_OF_DRAWS = 24
 _FEWEST_TEMPERATURES, _MOST_TEMPERATURES = 2, 24

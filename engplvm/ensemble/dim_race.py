@@ -11,8 +11,8 @@ from engplvm.ensemble.standings import CONTENDING, WORTH_A_LOOK, Standings
 from engplvm.ensemble.steps import Steps
 from engplvm.evidence.polish import per_axis_charge
 from engplvm.gplvm.fit import Fit
-from engplvm.search import Plan
-from engplvm.tasks import seed_for
+from engplvm.runtime.search import Plan
+from engplvm.runtime.tasks import seed_for
 
 LADDER = ((1, 2, 3), (4, 5), (6, 7), (8, 10), (12, 15), (20, 25))
 

@@ -20,7 +20,7 @@ from engplvm.evidence.target import Target
 from engplvm.evidence.tracking import track
 from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.observed import Observed
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 
 _FIRST_STEP = 0.4
 _RACING_DRAWS = 8

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from engplvm.arrays import Array
 from engplvm.gplvm.fit import Fit
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 
 
 @dataclass(eq=False)

@@ -10,10 +10,10 @@ from engplvm.ensemble.findings import Findings, Member
 from engplvm.ensemble.predictors import Predictors, held_out, prediction_task
 from engplvm.ensemble.prepare import Prepared
 from engplvm.ensemble.subsample import Subsample
-from engplvm.records import Record
-from engplvm.search import Plan, Status, require
+from engplvm.runtime.records import Record
+from engplvm.runtime.search import Plan, Status, require
+from engplvm.runtime.tasks import Failure, seed_for
 from engplvm.specs.ensemble import EnsembleSpec
-from engplvm.tasks import Failure, seed_for
 
 _LEAST_WEIGHT = 1e-3  # of the heaviest member's, to be worth a classifier
 _CUMULATIVE_ROWS, _FEWEST_CUMULATIVE_ROWS = 200, 30

@@ -6,7 +6,7 @@ from engplvm.ensemble.dim_race import highest_dim, try_dims
 from engplvm.ensemble.findings import Cell, Member
 from engplvm.ensemble.standings import CONTENDING, WORTH_A_LOOK, Standings
 from engplvm.ensemble.steps import Steps
-from engplvm.search import Plan
+from engplvm.runtime.search import Plan
 
 _ITERATIONS = 35
 _BY_ROUGHNESS = ("matern52", "matern32", "exponential")

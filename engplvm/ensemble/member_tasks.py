@@ -12,7 +12,7 @@ from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.member import reused_member
 from engplvm.gplvm.optimiser import Trained
 from engplvm.gplvm.starts import faint_fit, start_latents, starting_fit
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 
 _HOLD = 15
 _SHORT_HEAT = 200  # iterations

@@ -17,7 +17,7 @@ from engplvm.prediction.curved import CurvedMember
 from engplvm.prediction.members import BEST, AnyMember
 from engplvm.prediction.predictor import Predictor
 from engplvm.prediction.projection import in_blocks, join
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 
 _SHOWN_MEMBERS = 6
 _FARTHEST_LATENT = 1e6

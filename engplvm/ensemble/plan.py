@@ -5,8 +5,8 @@ from engplvm.ensemble.finish import finish
 from engplvm.ensemble.predictors import train_predictors
 from engplvm.ensemble.prepare import prepare
 from engplvm.ensemble.race import search_cells
-from engplvm.records import Record
-from engplvm.search import Plan, Status
+from engplvm.runtime.records import Record
+from engplvm.runtime.search import Plan, Status
 from engplvm.specs.ensemble import EnsembleSpec
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from engplvm.arrays import Array
 from engplvm.ensemble.findings import Cell
 from engplvm.evidence.weights import normalised
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 from engplvm.specs.ensemble import EnsembleSpec
 
 _SEARCH_ERROR = 3.0  # nats: how far a dim's evidence moves when the search is run again

@@ -13,10 +13,10 @@ from engplvm.classification.plan import Ballot, Classification
 from engplvm.data import TrainingData
 from engplvm.ensemble.prepare import Prepared
 from engplvm.ensemble.subsample import WIDE, Subsample
-from engplvm.records import Record
-from engplvm.search import Plan, Status, require
+from engplvm.runtime.records import Record
+from engplvm.runtime.search import Plan, Status, require
+from engplvm.runtime.tasks import Failure, Task, make_task, seed_for
 from engplvm.specs.ensemble import EnsembleSpec
-from engplvm.tasks import Failure, Task, make_task, seed_for
 
 # Name, dim, start, and whether each column has its own variances. The first two also vote.
 _CURVED = (

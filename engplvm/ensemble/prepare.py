@@ -6,11 +6,11 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.data import TrainingData
-from engplvm.records import Record
+from engplvm.runtime.records import Record
+from engplvm.runtime.search import Plan, require
+from engplvm.runtime.tasks import make_task, seed_for
 from engplvm.scaling import Scaling, fit_scaling, varying_columns
-from engplvm.search import Plan, require
 from engplvm.specs.ensemble import EnsembleSpec
-from engplvm.tasks import make_task, seed_for
 
 _REFERENCE_ROWS = 300
 _NEIGHBOUR = 4

@@ -10,9 +10,9 @@ from engplvm.ensemble.result import conclude, embedding_member
 from engplvm.ensemble.standings import CONTENDING, Standings
 from engplvm.ensemble.steps import Steps
 from engplvm.evidence.proposal import JOINT_SIZE
-from engplvm.search import Plan, SearchFailed, Status, require
+from engplvm.runtime.search import Plan, SearchFailed, Status, require
+from engplvm.runtime.tasks import make_task
 from engplvm.specs.ensemble import EnsembleSpec
-from engplvm.tasks import make_task
 
 _CONTENDERS = 4
 _CLOSE_DIMS = 3

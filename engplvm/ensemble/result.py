@@ -11,7 +11,7 @@ from engplvm.ensemble.posterior import (
 )
 from engplvm.ensemble.prepare import Prepared
 from engplvm.ensemble.subsample import SCORED_ROWS
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 from engplvm.specs.ensemble import EnsembleSpec
 
 _LINEAR_LENGTHSCALE = 8.0

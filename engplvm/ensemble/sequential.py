@@ -5,7 +5,7 @@ import numpy as np
 from engplvm.arrays import Array
 from engplvm.ensemble.posterior import marginals, passed_down
 from engplvm.evidence.weights import normalised
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 
 
 def running_posterior(result: Record, totals: Array) -> Record:

@@ -8,7 +8,7 @@ from engplvm.arrays import Array
 from engplvm.data import TrainingData
 from engplvm.ensemble.subsample import Subsample
 from engplvm.gplvm.starts import principal_scores
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 
 _MOST_CLUSTERS = 10
 _SILHOUETTE = 0.55

@@ -3,7 +3,7 @@
 from engplvm.ensemble.findings import Cell
 from engplvm.ensemble.posterior import log_priors
 from engplvm.ensemble.result import posterior_fields
-from engplvm.search import Status
+from engplvm.runtime.search import Status
 from engplvm.specs.ensemble import EnsembleSpec
 
 # Nats behind the leader

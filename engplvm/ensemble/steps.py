@@ -13,10 +13,10 @@ from engplvm.ensemble.subsample import FITTED_ROWS, SCORED_ROWS, Subsample
 from engplvm.evidence.bridge import NODES
 from engplvm.evidence.weights import normalised, summarise
 from engplvm.gplvm.fit import Fit
-from engplvm.records import Record
-from engplvm.search import SKIPPED, Plan
+from engplvm.runtime.records import Record
+from engplvm.runtime.search import SKIPPED, Plan
+from engplvm.runtime.tasks import Failure, Task, make_task, seed_for
 from engplvm.specs.ensemble import EnsembleSpec
-from engplvm.tasks import Failure, Task, make_task, seed_for
 
 _FULL_EFFORT_ITERATIONS = 200
 _POLISH_ROUNDS = 4

@@ -8,7 +8,7 @@ from engplvm.arrays import Array
 from engplvm.data import TrainingData
 from engplvm.gplvm.gaps import with_affordable_gaps
 from engplvm.gplvm.observed import Observed
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 from engplvm.scaling import Scaling
 
 SCORED_ROWS = 300  # the exact GP is cubic in these

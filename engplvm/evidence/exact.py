@@ -14,8 +14,8 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.gplvm.kernels import kernel_named
-from engplvm.gplvm.linalg import inverse_factor
 from engplvm.gplvm.observed import Observed
+from engplvm.numerics.linalg import inverse_factor
 
 MEAN_VARIANCE = 1e6  # over the noise
 

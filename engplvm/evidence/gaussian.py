@@ -5,7 +5,7 @@ import numpy as np
 from engplvm.arrays import Array
 from engplvm.evidence.exact import Exact
 from engplvm.gplvm.kernels import kernel_named
-from engplvm.gplvm.linalg import inverse_factor
+from engplvm.numerics.linalg import inverse_factor
 
 _NUDGE = 1e-5
 

@@ -13,10 +13,10 @@ import numpy as np
 from engplvm.arrays import Array
 from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.kernels import kernel_named
-from engplvm.gplvm.linalg import inverse_factor
 from engplvm.gplvm.observed import Observed
 from engplvm.gplvm.psi import Psi, SampledPsi, whitened_draws
 from engplvm.gplvm.rbf_psi import RbfPsi
+from engplvm.numerics.linalg import inverse_factor
 
 JITTER = 1e-6  # GPflow's
 _SCORING_DRAWS = 64

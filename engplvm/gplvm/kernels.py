@@ -12,8 +12,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.gplvm.fast_exp import compiled, exp, exp_in_place
 from engplvm.gplvm.kernel_names import parse_name
+from engplvm.numerics.fast_exp import compiled, exp, exp_in_place
 
 Pull = Callable[[Array], tuple[Any, Any, Array]]
 Evaluated = tuple[Array, Pull]

@@ -7,9 +7,9 @@ import numpy as np
 from engplvm.arrays import Array
 from engplvm.gplvm.bound import JITTER, bound_and_gradient, draws_for, observe, score
 from engplvm.gplvm.fit import PARAMETERS, POSITIVE, Fit
-from engplvm.gplvm.lbfgs import maximise
 from engplvm.gplvm.observed import Observed
 from engplvm.gplvm.preconditioner import Preconditioner
+from engplvm.numerics.lbfgs import maximise
 
 _EPSILON = 5e-17
 _TOLERANCE_A_ROW = 2e-4

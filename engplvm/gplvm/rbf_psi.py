@@ -16,8 +16,8 @@ import numba
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.gplvm.fast_exp import compiled, exp, exp_in_place
 from engplvm.gplvm.psi import KEPT_ENTRIES, Psi, PsiGradient
+from engplvm.numerics.fast_exp import compiled, exp, exp_in_place
 
 _BLOCK_ROWS = 256  # a block's share of u, and of its gradient, stays in the first-level cache
 _WIDENING = np.array([1.0, 2.0])[:, None, None]  # the first axis is (Ψ1, Ψ2)

@@ -11,7 +11,7 @@ from engplvm.mcmc.guided import GuidedSampler
 from engplvm.mcmc.process import Process
 from engplvm.mcmc.schemes import SchemeSampler
 from engplvm.mcmc.step_sizes import StepSizes
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 
 _START_SPREAD = 0.5
 

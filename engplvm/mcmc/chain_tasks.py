@@ -7,7 +7,7 @@ from engplvm.mcmc.chain import Chain, State
 from engplvm.mcmc.ep import fit_ep_at_map
 from engplvm.mcmc.problem import pose
 from engplvm.mcmc.process import Process, make_process
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 
 
 def run_segment(

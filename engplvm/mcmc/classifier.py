@@ -10,8 +10,8 @@ from engplvm.mcmc.chain_tasks import run_segment
 from engplvm.mcmc.draws import gather_draws, model_record
 from engplvm.mcmc.model import McmcModel
 from engplvm.mcmc.problem import pose
-from engplvm.records import Record
-from engplvm.tasks import seed_for
+from engplvm.runtime.records import Record
+from engplvm.runtime.tasks import seed_for
 
 
 class McmcClassifier:

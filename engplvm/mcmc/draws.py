@@ -6,7 +6,7 @@ import numpy as np
 
 from engplvm.data import TrainingData
 from engplvm.mcmc.problem import Problem
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 
 Run = list[Record]  # the segments of one chain for one class, in order
 

@@ -23,7 +23,7 @@ from engplvm.mcmc.hyperprior import from_scores, log_variance_at, score_slopes, 
 from engplvm.mcmc.process import Process
 from engplvm.mcmc.regression import Regression
 from engplvm.mcmc.step_sizes import Move, StepSizes
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 
 _MOVE = Move(operators.hmc, 0.75)
 _LEARNING_SHARE = 0.8  # of warm-up; in the rest only the step size adapts

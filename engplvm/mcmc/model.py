@@ -11,7 +11,7 @@ from engplvm.mcmc.predictive import Predictive
 from engplvm.mcmc.problem import Problem
 from engplvm.mcmc.process import make_process
 from engplvm.mcmc.wording import parameter_names
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 from engplvm.scaling import Scaling
 
 _PREDICTIVE_DRAWS = 200

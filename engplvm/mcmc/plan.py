@@ -8,10 +8,10 @@ from engplvm.mcmc.costs import latent_stride, segment_length
 from engplvm.mcmc.draws import Run, gather_draws, model_record
 from engplvm.mcmc.problem import Problem, pose
 from engplvm.mcmc.wording import table_warnings, warning
-from engplvm.records import Record
-from engplvm.search import SKIPPED, Plan, SearchFailed, Status, require
+from engplvm.runtime.records import Record
+from engplvm.runtime.search import SKIPPED, Plan, SearchFailed, Status, require
+from engplvm.runtime.tasks import Failure, Task, make_task, seed_for
 from engplvm.specs.mcmc import McmcSpec
-from engplvm.tasks import Failure, Task, make_task, seed_for
 
 
 def plan(spec: McmcSpec, data: TrainingData, status: Status) -> Plan[Record]:

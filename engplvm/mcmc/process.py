@@ -15,9 +15,9 @@ import numpy as np
 from scipy.linalg import lapack
 
 from engplvm.arrays import Array
-from engplvm.gplvm.fast_exp import compiled, exp
 from engplvm.mcmc.algebra import Cubic, diagonal_of
 from engplvm.mcmc.links import LINKS, Link
+from engplvm.numerics.fast_exp import compiled, exp
 
 JITTER = 1e-6
 _LARGEST_PARAMETER = 40.0

@@ -10,7 +10,7 @@ from engplvm.mcmc.latents import LatentUpdate
 from engplvm.mcmc.parameters import PARAMETER_MOVES, Ancillary, Joint, Sufficient, Surrogate
 from engplvm.mcmc.process import Process
 from engplvm.mcmc.step_sizes import StepSizes
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 
 LATENT_UPDATES = 5  # for each update of the parameters, which costs far more
 

@@ -7,7 +7,7 @@ from engplvm.data import TrainingData
 from engplvm.mcmc.diagnostics import diagnose
 from engplvm.mcmc.problem import pose
 from engplvm.mcmc.wording import parameter_names, warning
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 from engplvm.specs.mcmc import McmcSpec
 
 MAX_R_HAT = 1.05

@@ -4,7 +4,7 @@ import numpy as np
 
 from engplvm.data import TrainingData
 from engplvm.mcmc.problem import Problem
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 
 
 def warning(code: str, message: str) -> Record:

@@ -13,7 +13,7 @@ from engplvm.prediction.linear import LinearMember
 from engplvm.prediction.members import AnyMember
 from engplvm.prediction.projection import in_blocks
 from engplvm.prediction.units import Units
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 
 
 def cell_members(values: Array, fits: list[Record | None]) -> list[AnyMember]:

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.gplvm.fast_exp import exp_in_place
 from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.kernels import squared_distances
 from engplvm.gplvm.mapping import Mapping
+from engplvm.numerics.fast_exp import exp_in_place
 from engplvm.prediction.modes import (
     LOG_2PI,
     Local,

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.gplvm.linalg import inverse_factor
 from engplvm.gplvm.starts import principal_scores
+from engplvm.numerics.linalg import inverse_factor
 from engplvm.prediction.projection import (
     DRAWS_A_ROW,
     Latents,

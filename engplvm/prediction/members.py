@@ -5,7 +5,7 @@ from engplvm.gplvm.mapping import Mapping
 from engplvm.prediction.curved import CurvedMember
 from engplvm.prediction.linear import LinearMember
 from engplvm.prediction.projection import Latents, in_blocks
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 
 AnyMember = CurvedMember | LinearMember
 

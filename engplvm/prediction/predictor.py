@@ -13,7 +13,7 @@ from engplvm.prediction.members import BEST, LINEAR, AnyMember, open_member
 from engplvm.prediction.outliers import ODD, Oddity, Ordinary, suspects
 from engplvm.prediction.projection import Projection, in_blocks
 from engplvm.prediction.units import Units
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 
 _MOST_NAMED = 5
 _BROKEN_CONSTANT_SCORE = 10.0

@@ -23,7 +23,7 @@ from engplvm.prediction.members import BEST, open_member
 from engplvm.prediction.outliers import Ordinary
 from engplvm.prediction.predictor import Predictor, judge
 from engplvm.prediction.units import Units
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 from engplvm.scaling import Scaling
 
 _SHRINKAGES = (1e-4, 1e-3, 0.01, 0.03, 0.1, 0.3, 0.7)

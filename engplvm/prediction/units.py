@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 from engplvm.scaling import Scaling
 
 _FARTHEST = 1e6  # sds. Past this a value is no odder, and its square might overflow.

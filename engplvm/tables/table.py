@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from engplvm import records
 from engplvm.arrays import Array
 from engplvm.errors import InputError
+from engplvm.runtime import records
 from engplvm.specs.common import CommonSpec
 from engplvm.tables import numbers, roles
 from engplvm.tables.grid import TEXT

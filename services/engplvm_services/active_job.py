@@ -6,12 +6,12 @@ import time
 from collections import Counter, deque
 from datetime import datetime
 
-from engplvm import records
 from engplvm.data import TrainingData
 from engplvm.jobs import start_search
-from engplvm.records import Record
+from engplvm.runtime import records
+from engplvm.runtime.records import Record
+from engplvm.runtime.tasks import Failure, Task
 from engplvm.specs import parse_spec
-from engplvm.tasks import Failure, Task
 from engplvm_services import metrics
 from engplvm_services.store.database import Store, now
 from engplvm_services.store.files import read_task_result

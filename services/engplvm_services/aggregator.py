@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from engplvm.errors import InputError
-from engplvm.records import Record
-from engplvm.search import SearchFailed
+from engplvm.runtime.records import Record
+from engplvm.runtime.search import SearchFailed
 from engplvm_services import metrics
 from engplvm_services.active_job import ActiveJob
 from engplvm_services.cluster import Connected, Disconnected

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 from engplvm.specs.common import CommonSpec
 from engplvm.tables import ReadOptions
 from engplvm_services.predictor import Lane, Predictor

@@ -8,7 +8,7 @@ import threading
 import time
 
 from engplvm.errors import InputError
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 from engplvm.specs import Spec, parse_spec
 from engplvm.specs.ensemble import EnsembleSpec
 from engplvm_services.aggregator import Aggregator

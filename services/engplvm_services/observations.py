@@ -7,7 +7,7 @@ import threading
 import numpy as np
 
 from engplvm.ensemble.sequential import running_posterior
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 from engplvm.tables import ReadOptions
 from engplvm_services.jobs import Jobs, check_same_request, digest
 from engplvm_services.predictor import Predictor

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 from engplvm_services import metrics
 from engplvm_services.active_job import ActiveJob
 from engplvm_services.aggregator import Aggregator

@@ -8,11 +8,11 @@ from scipy.special import log_softmax, softmax
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.svm import SVC
 
-from engplvm import records
 from engplvm.classification.calibration import fit_slope
 from engplvm.classification.classifiers import CLASSIFIERS
 from engplvm.classification.committee import Fusion
 from engplvm.classification.voters import Trained
+from engplvm.runtime import records
 from engplvm.specs.classification import ClassifierName
 
 

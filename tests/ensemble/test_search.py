@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 
-from engplvm import records
 from engplvm.data import TrainingData
 from engplvm.ensemble.findings import Cell
 from engplvm.ensemble.member_tasks import train_member
@@ -18,10 +17,11 @@ from engplvm.ensemble.sequential import running_posterior
 from engplvm.errors import InputError
 from engplvm.gplvm.starts import starting_fit
 from engplvm.jobs import check_job
+from engplvm.runtime import records
+from engplvm.runtime.search import Search, SearchFailed
+from engplvm.runtime.tasks import Failure, execute
 from engplvm.scaling import fit_scaling
-from engplvm.search import Search, SearchFailed
 from engplvm.specs import parse_spec
-from engplvm.tasks import Failure, execute
 
 SMALL = {"dims": [1, 2], "kernels": ["rbf"], "iterations": 40}
 

@@ -8,12 +8,12 @@ from scipy.stats import special_ortho_group
 
 from engplvm.gplvm import psi, rbf_psi
 from engplvm.gplvm.bound import bound_and_gradient, divergence, draws_for, observe, score
-from engplvm.gplvm.fast_exp import exp_in_place
 from engplvm.gplvm.fit import PARAMETERS
 from engplvm.gplvm.mapping import Mapping
 from engplvm.gplvm.member import Member, gpflow, tf
 from engplvm.gplvm.optimiser import optimise
 from engplvm.gplvm.starts import start_latents, starting_fit
+from engplvm.numerics.fast_exp import exp_in_place
 from tests.gplvm.fits import KERNELS, random_fit, stock_kernel, stock_model
 
 quick = settings(max_examples=20, deadline=None, derandomize=True, database=None)

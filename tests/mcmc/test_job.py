@@ -9,16 +9,17 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from engplvm import jobs, records
+from engplvm import jobs
 from engplvm.data import TrainingData
 from engplvm.errors import InputError
-from engplvm.local import run_search
 from engplvm.mcmc import checks, costs
 from engplvm.mcmc.classifier import McmcClassifier
 from engplvm.mcmc.diagnostics import arviz
-from engplvm.search import SearchFailed
+from engplvm.runtime import records
+from engplvm.runtime.local import run_search
+from engplvm.runtime.search import SearchFailed
+from engplvm.runtime.tasks import Failure, execute
 from engplvm.specs.mcmc import LatentOperator, McmcSpec
-from engplvm.tasks import Failure, execute
 
 SHORT = {"chains": 2, "warmup": 20, "draws": 30}
 

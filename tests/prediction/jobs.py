@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from engplvm import jobs, records
+from engplvm import jobs
 from engplvm.data import TrainingData
-from engplvm.local import run_search
+from engplvm.runtime import records
+from engplvm.runtime.local import run_search
 from engplvm.specs import parse_spec
 
 QUICK = {"dims": [1], "kernels": ["rbf"], "starts": 1, "iterations": 30}

@@ -13,7 +13,7 @@ from engplvm.data import TrainingData
 from engplvm.errors import InputError
 from engplvm.gplvm.fit import PARAMETERS, Fit
 from engplvm.gplvm.mapping import Mapping
-from engplvm.local import run_search
+from engplvm.runtime.local import run_search
 from engplvm.specs import parse_spec
 from tests.prediction.jobs import COLUMNS, QUICK, UNITS, curve, noisy_curve, run
 

@@ -7,9 +7,9 @@ import random
 import numpy as np
 import pytest
 
-from engplvm import records
-from engplvm.search import Search
-from engplvm.tasks import Failure, make_task
+from engplvm.runtime import records
+from engplvm.runtime.search import Search
+from engplvm.runtime.tasks import Failure, make_task
 from engplvm_services import active_job
 from engplvm_services.aggregator import Aggregator
 from engplvm_services.cluster import Connected, Disconnected

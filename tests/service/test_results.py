@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 from scipy.special import logsumexp
 
-from engplvm import jobs, local
+from engplvm import jobs
+from engplvm.runtime import local
 from engplvm.specs import parse_spec
 from engplvm.tables import read_table, training_rows
 from engplvm_api import schemas

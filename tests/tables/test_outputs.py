@@ -4,8 +4,8 @@ import json
 
 import numpy as np
 
-from engplvm import outputs
 from engplvm.data import RowAnswers
+from engplvm.report import outputs
 
 ANSWERS = RowAnswers(
     probabilities=np.array([[0.25, 0.75], [0.875, 0.125]]),

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from engplvm.data import RowAnswers
-from engplvm.views import TRACED_PARAMETERS, views
+from engplvm.report.views import TRACED_PARAMETERS, views
 from engplvm_api.web.report import SHOWN_PREDICTIONS, render_report
 
 ROWS, COLUMNS = 100_000, 10_000

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import ray
 
-from engplvm import records, tasks
 from engplvm.data import TrainingData
+from engplvm.runtime import records, tasks
 
 _KEPT_TABLES = 3
 

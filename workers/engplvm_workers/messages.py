@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from engplvm.tasks import Failure, Task
+from engplvm.runtime.tasks import Failure, Task
 
 # To the driver
 

@@ -47,7 +47,7 @@ def main() -> None:
         app(prog_name="engplvm")
     except Exception as error:
         from engplvm.client import ServiceError
-        from engplvm.search import SearchFailed
+        from engplvm.runtime.search import SearchFailed
         from engplvm_api.cli.display import show_error
 
         if not isinstance(error, InputError | OSError | ServiceError | SearchFailed):

@@ -8,15 +8,16 @@ from typing import Any
 
 from joblib import cpu_count
 
-from engplvm import jobs, outputs
+from engplvm import jobs
 from engplvm.data import RowAnswers
 from engplvm.errors import InputError
-from engplvm.local import run_search
-from engplvm.progress import progress_bar
+from engplvm.report import outputs
+from engplvm.report.views import views
+from engplvm.runtime.local import run_search
+from engplvm.runtime.progress import progress_bar
 from engplvm.specs import parse_spec
 from engplvm.tables import Table, new_rows, read_table, training_rows
 from engplvm.tables.options import parse_options
-from engplvm.views import views
 from engplvm_api.cli import display
 from engplvm_api.cli.folder import OutputFolder
 from engplvm_api.cli.options import read_fields

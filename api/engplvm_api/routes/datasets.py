@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import to_json
 
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 from engplvm.specs.common import CommonSpec
 from engplvm.tables import ReadOptions
 from engplvm_api import schemas

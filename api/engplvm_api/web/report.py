@@ -8,7 +8,7 @@ from importlib.resources import files
 
 from pydantic_core import to_json
 
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 
 SHOWN_PREDICTIONS = 1000
 

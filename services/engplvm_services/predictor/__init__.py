@@ -11,7 +11,7 @@ import queue
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 from engplvm_services.errors import Unavailable
 from engplvm_workers.processes import Child
 

@@ -12,14 +12,15 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_json
 
-from engplvm import outputs, records
 from engplvm.data import RowAnswers
 from engplvm.errors import InputError
 from engplvm.jobs import open_model
-from engplvm.records import Record
+from engplvm.report import outputs
+from engplvm.report.views import views as make_views
+from engplvm.runtime import records
+from engplvm.runtime.records import Record
 from engplvm.tables import ReadOptions, new_rows, read_table
 from engplvm.tables.options import check_size
-from engplvm.views import views as make_views
 from engplvm_services.store.files import JobFiles
 
 _BLOCK_VALUES = 200_000

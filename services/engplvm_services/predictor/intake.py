@@ -3,9 +3,10 @@
 import hashlib
 from pathlib import Path
 
-from engplvm import jobs, records
+from engplvm import jobs
 from engplvm.errors import InputError
-from engplvm.records import Record
+from engplvm.runtime import records
+from engplvm.runtime.records import Record
 from engplvm.specs import Spec
 from engplvm.specs.common import CommonSpec
 from engplvm.tables import ReadOptions, Table, read_table, training_rows

@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import Executable, Select, bindparam, delete, func, insert, select, update
 from sqlalchemy.exc import IntegrityError, OperationalError
 
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 from engplvm_services.errors import Conflict, NotFound
 from engplvm_services.store.files import Disk, JobFiles, storage_failed
 from engplvm_services.store.opening import open_database

@@ -8,9 +8,9 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from engplvm import records
-from engplvm.records import Record
-from engplvm.tasks import Failure, Task
+from engplvm.runtime import records
+from engplvm.runtime.records import Record
+from engplvm.runtime.tasks import Failure, Task
 
 Returned = TypeVar("Returned")
 Plan = Generator[Sequence[Any], list[Any], Returned]

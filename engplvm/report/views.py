@@ -8,7 +8,7 @@ import numpy as np
 from engplvm.arrays import Array
 from engplvm.data import RowAnswers
 from engplvm.prediction.outliers import ODD
-from engplvm.records import Record
+from engplvm.runtime.records import Record
 
 EMBEDDED_ROWS = 4000
 PROJECTED_ROWS = 600

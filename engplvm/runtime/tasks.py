@@ -9,8 +9,8 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from engplvm import records
 from engplvm.data import TrainingData
+from engplvm.runtime import records
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
 
 from engplvm.data import TrainingData
-from engplvm.records import Record
-from engplvm.search import Search, SearchFailed
-from engplvm.tasks import Failure, Task, execute
+from engplvm.runtime.records import Record
+from engplvm.runtime.search import Search, SearchFailed
+from engplvm.runtime.tasks import Failure, Task, execute
 
 Finished = Iterator[tuple[str, bytes | Failure]]
 

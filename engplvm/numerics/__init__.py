@@ -1,0 +1,1 @@
+"""Linear algebra, the exponential and the optimisers, each written once."""

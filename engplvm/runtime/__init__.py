@@ -1,0 +1,1 @@
+"""What runs a job, whatever its kind: plans, tasks, records and a local pool."""
