@@ -2,6 +2,7 @@
 
 from engplvm import jobs
 from engplvm.data import TrainingData
+from engplvm.matrix import Matrix
 from engplvm.runtime.local import run_search
 from engplvm.specs import parse_spec
 
@@ -12,7 +13,7 @@ def as_data(values, labels=None):
     """Labels are class indices."""
     columns = [f"y{column + 1}" for column in range(values.shape[1])]
     classes = [] if labels is None else [str(label) for label in range(labels.max() + 1)]
-    return TrainingData(values, columns, labels, classes)
+    return TrainingData(Matrix(values), columns, labels, classes)
 
 
 def run_job(data, **fields):

@@ -26,7 +26,7 @@ def compare(rows, columns):
     content = text.encode()
     _, their_reading = timed(pd.read_csv, io.BytesIO(content))
     (data, ids, _), reading = timed(lambda: training_rows(read_table(content), CommonSpec()))
-    assert np.array_equal(data.values, values)
+    assert np.array_equal(data.values[:], values)
     _, writing = timed(outputs.to_csv, ids, RowAnswers(values=values), data.columns, [])
     figures = [reading, their_reading, reading / their_reading]
     figures += [writing, their_writing, writing / their_writing]

@@ -22,6 +22,7 @@ from engplvm import jobs
 from engplvm.arrays import Array
 from engplvm.data import RowAnswers, TrainingData
 from engplvm.errors import InputError
+from engplvm.matrix import Matrix
 from engplvm.runtime import records
 from engplvm.runtime.local import run_search
 from engplvm.runtime.progress import progress_bar
@@ -107,7 +108,7 @@ class _Ensemble(BaseEstimator):
         }
         spec = parse_spec(_plain(fields | {"seed": seed, "label": "y" if labelled else None}))
         columns = getattr(self, "feature_names_in_", map(unnamed, range(values.shape[1])))
-        data = TrainingData(values, list(columns), **labelled)
+        data = TrainingData(Matrix(values), list(columns), **labelled)
         try:
             jobs.check_job(spec, data)
         except InputError as error:

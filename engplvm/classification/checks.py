@@ -16,7 +16,7 @@ def check_labels(spec: ClassificationSpec, data: TrainingData) -> None:
             raise InputError('"classifier" and "fusion" need a "label" column to learn from.')
         return
     label = f'The label "{spec.label}"' if spec.label else "The label"
-    labels = data.labels[(data.labels >= 0) & ~np.isnan(data.values).all(axis=1)]
+    labels = data.labels[(data.labels >= 0) & data.values.has_values()]
     classes = np.unique(labels)
     if len(classes) < 2:
         held = f'only one class, "{data.classes[classes[0]]}",' if len(classes) else "no class"

@@ -25,7 +25,7 @@ def choose_labelled(data: TrainingData, seed: int) -> Record:
     Folds are drawn without looking at the classes, and repeats of a row share one.
     """
     assert data.labels is not None
-    usable = np.flatnonzero((data.labels >= 0) & ~np.isnan(data.values).all(axis=1))
+    usable = np.flatnonzero((data.labels >= 0) & data.values.has_values())
     rows = np.random.default_rng(seed).permutation(usable)
     groups: dict[bytes, int] = {}
     keys = np.nan_to_num(data.values[rows[:_VALIDATED_ROWS]], nan=np.inf) + 0

@@ -15,11 +15,11 @@ _COPIES_OF_THE_TABLE = 8
 def check(spec: EnsembleSpec, data: TrainingData) -> None:
     rows, columns = data.values.shape
     if rows >= FEWEST_ROWS:
-        if not varying_columns(data.values).any():
+        if not varying_columns(data.values[:]).any():
             raise InputError(
                 "Every feature column is constant or empty, so there is nothing to fit."
             )
-        rows = len(distinct_rows(data.values))
+        rows = len(distinct_rows(data.values[:]))
     if rows < FEWEST_ROWS:
         raise InputError(
             f"Too few rows: the table has {rows} that differ and hold values, "

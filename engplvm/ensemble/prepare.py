@@ -45,7 +45,7 @@ def distinct_rows(values: Array) -> Array:
 
 
 def choose_rows(data: TrainingData, method: str, seed: int) -> Record:
-    rows = np.random.default_rng(seed).permutation(distinct_rows(data.values))
+    rows = np.random.default_rng(seed).permutation(distinct_rows(data.values[:]))
     stray = _strays(data.values[rows])
     scaling = fit_scaling(data.values[rows[~stray]], method)
     return {"scaling": scaling, "rows": rows[~stray], "strays": np.sort(rows[stray])}

@@ -6,6 +6,7 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.data import TrainingData
+from engplvm.matrix import Matrix
 from engplvm.mcmc.chain_tasks import run_segment
 from engplvm.mcmc.draws import gather_draws, model_record
 from engplvm.mcmc.model import McmcModel
@@ -25,7 +26,7 @@ class McmcClassifier:
         rows = self._sample(labels)
         columns = [str(axis) for axis in range(latents.shape[1])]
         classes = [str(index) for index in range(class_count or labels.max() + 1)]
-        data = TrainingData(latents[rows], columns, labels[rows], classes)
+        data = TrainingData(Matrix(latents[rows]), columns, labels[rows], classes)
         problem = pose(data)
         settings: Record = {"likelihood": "logistic", "scheme": None, "state": None}
         warmup = self.draws // 2

@@ -24,7 +24,7 @@ class Problem:
 
 def usable_rows(data: TrainingData) -> Array:
     assert data.labels is not None
-    return np.flatnonzero((data.labels >= 0) & ~np.isnan(data.values).all(axis=1))
+    return np.flatnonzero((data.labels >= 0) & data.values.has_values())
 
 
 def pose(data: TrainingData) -> Problem:

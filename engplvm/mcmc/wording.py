@@ -30,7 +30,7 @@ def table_warnings(data: TrainingData, problem: Problem) -> list[Record]:
     if constant := [f'"{name}"' for name in data.columns if name not in problem.columns]:
         shown = ", ".join(constant[:10]) + (" and others" if len(constant) > 10 else "")
         warnings.append(warning("constant_columns", f"Constant columns were left out: {shown}."))
-    if gaps := np.isnan(data.values[np.ix_(problem.rows, problem.scaling.varying)]).sum():
+    if gaps := np.isnan(data.values[problem.rows][:, problem.scaling.varying]).sum():
         message = f"For training, missing values were set to their column's mean: {gaps:,}."
         warnings.append(warning("missing_values", message))
     return warnings

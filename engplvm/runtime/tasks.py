@@ -2,7 +2,9 @@
 
 import functools
 import hashlib
+import inspect
 import pkgutil
+import typing
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -12,12 +14,16 @@ from threadpoolctl import ThreadpoolController
 from engplvm.data import TrainingData
 from engplvm.runtime import records
 
+# Raise it whenever a task may give another result for the same arguments. It is part of every key,
+# so a job that restarts or extends another never takes a result from an earlier method.
+METHOD_VERSION = 2
+
 
 @dataclass(frozen=True)
 class Task:
-    key: str  # a digest of the function and arguments: on the same data, one key has one result
+    key: str  # a digest of the method, function and arguments: on one table, it has one result
     label: str  # for people
-    function: str  # "module:name", so that planning a task imports nothing heavy
+    function: str  # "module:name"
     arguments: bytes
     essential: bool  # still runs once the time limit has passed
 
@@ -32,8 +38,27 @@ class Failure:
 def make_task(function: str, label: str, *, essential: bool = False, **arguments: Any) -> Task:
     """A call of `function(data, **arguments)`, which returns a record."""
     packed = records.dumps(arguments)
-    key = hashlib.sha256(function.encode() + packed).hexdigest()[:32]
+    key = hashlib.sha256(f"{METHOD_VERSION} {function}".encode() + packed).hexdigest()[:32]
     return Task(key, label, function, packed, essential)
+
+
+def task_for(
+    function: Callable[..., Any],
+    label: str,
+    essential: bool,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+) -> Task:
+    """A call of `function(data, *args, **kwargs)`. Plans make them through `calls`."""
+    _, *arguments = inspect.signature(function).bind(None, *args, **kwargs).arguments.items()
+    name, packed = f"{function.__module__}:{function.__name__}", records.dumps(dict(arguments))
+    key = hashlib.sha256(f"{METHOD_VERSION} {name}".encode() + packed).hexdigest()[:32]
+    return Task(key, label, name, packed, essential)
+
+
+@functools.cache
+def annotations(function: Callable[..., Any]) -> dict[str, Any]:
+    return typing.get_type_hints(function)
 
 
 def seed_for(seed: int, *identity: object) -> int:
@@ -45,8 +70,12 @@ def execute(task: Task, data: TrainingData) -> bytes | Failure:
     """Run a task on one thread, since BLAS sums in another order on several."""
     try:
         function, thread_pools = _resolve(task.function)
+        arguments = {
+            name: records.restore(record, annotations(function).get(name, Any))
+            for name, record in records.loads(task.arguments).items()
+        }
         with thread_pools.limit(limits=1):
-            return records.dumps(function(data, **records.loads(task.arguments)))
+            return records.dumps(function(data, **arguments))
     except Exception as error:
         return Failure(f"{type(error).__name__}: {error}")
 
@@ -57,5 +86,5 @@ def warm_up() -> None:
 
 
 @functools.cache
-def _resolve(name: str) -> tuple[Callable[..., records.Record], ThreadpoolController]:
+def _resolve(name: str) -> tuple[Callable[..., Any], ThreadpoolController]:
     return pkgutil.resolve_name(name), ThreadpoolController()

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from engplvm.specs.common import CommonSpec
+from engplvm.specs.common import ColumnsSpec
 
 ClassifierName = Literal[
     "svm", "kernel_ridge", "logistic", "gaussian", "neighbours", "forest", "gp_mcmc"
@@ -12,7 +12,7 @@ ClassifierName = Literal[
 FusionName = Literal["stacking", "vote", "evidence"]
 
 
-class ClassificationSpec(CommonSpec):
+class ClassificationSpec(ColumnsSpec):
     classifier: ClassifierName | None = Field(
         None, description="What classifies a member's latents. Omitted: several, or an SVM."
     )

@@ -9,6 +9,7 @@ from engplvm.specs.classification import ClassificationSpec
 
 MAX_DIM = 50
 MAX_STARTS = 200
+MAX_REPEATS = 200
 
 KernelName = Annotated[str, Field(max_length=100), AfterValidator(canonical_name)]
 Dim = Annotated[int, Field(ge=0, le=MAX_DIM)]
@@ -69,6 +70,12 @@ class EnsembleSpec(ClassificationSpec):
     )
     kernel_prior: dict[KernelName, Weight] | None = Field(
         None, description="Relative prior weights of kernels. One that is not listed has weight 1."
+    )
+    repeats: int | None = Field(
+        None,
+        ge=1,
+        le=MAX_REPEATS,
+        description="Independent searches that are pooled. Omitted: until they agree, up to 8.",
     )
     extends: str | None = Field(None, description="A finished job whose members are reused.")
 

@@ -12,6 +12,7 @@ import numpy as np
 from engplvm.arrays import Array
 from engplvm.data import TrainingData
 from engplvm.errors import InputError
+from engplvm.matrix import Matrix
 from engplvm.specs.common import CommonSpec
 from engplvm.tables import numbers, roles
 from engplvm.tables.table import Table
@@ -37,7 +38,7 @@ def training_rows(table: Table, spec: CommonSpec) -> tuple[TrainingData, list[st
         )
     features = [table.names[index] for index in by_role["feature"]]
     id_column = next((table.names[index] for index in by_role["id"]), None)
-    data = TrainingData(_values(table, by_role["feature"]), features)
+    data = TrainingData(Matrix(_values(table, by_role["feature"])), features)
     if by_role["label"]:
         labels, classes = encode_labels(_labels(table, by_role["label"][0]))
         data = dataclasses.replace(data, labels=labels, classes=classes)

@@ -41,7 +41,7 @@ class ActiveJob:
         self._given_up: list[str] = []
         self._first_dispatch: float | None = None
         self._computed = 0
-        data = TrainingData(**records.loads(self.files.data.read_bytes()))
+        data = records.read(self.files.data.read_bytes(), TrainingData)
         self._search = start_search(self.spec, data)
         self._collect()
 

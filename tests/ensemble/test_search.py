@@ -17,6 +17,7 @@ from engplvm.ensemble.sequential import running_posterior
 from engplvm.errors import InputError
 from engplvm.gplvm.starts import starting_fit
 from engplvm.jobs import check_job
+from engplvm.matrix import Matrix
 from engplvm.runtime import records
 from engplvm.runtime.search import Search, SearchFailed
 from engplvm.runtime.tasks import Failure, execute
@@ -33,7 +34,7 @@ def sheet(dim, rows=70, columns=8, noise=0.1, seed=0):
 
 
 def data_of(values):
-    return TrainingData(values, [f"c{index}" for index in range(values.shape[1])])
+    return TrainingData(Matrix(values), [f"c{index}" for index in range(values.shape[1])])
 
 
 def run(values, *, order=None, run_task=execute, stop_after=None, **fields):

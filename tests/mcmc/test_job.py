@@ -12,6 +12,7 @@ from scipy.special import expit
 from engplvm import jobs
 from engplvm.data import TrainingData
 from engplvm.errors import InputError
+from engplvm.matrix import Matrix
 from engplvm.mcmc import checks, costs
 from engplvm.mcmc.classifier import McmcClassifier
 from engplvm.mcmc.diagnostics import arviz
@@ -28,7 +29,7 @@ def blobs(classes=2, rows=36, seed=0):
     labels = np.arange(rows) % classes
     centres = 3 * np.c_[np.cos(2.1 * labels), np.sin(2.1 * labels)]
     values = centres + np.random.default_rng(seed).normal(size=(rows, 2))
-    return TrainingData(values, ["a", "b"], labels, list("xyz")[:classes])
+    return TrainingData(Matrix(values), ["a", "b"], labels, list("xyz")[:classes])
 
 
 def run(data, **fields):
@@ -56,7 +57,7 @@ def short_segments(monkeypatch):
 def test_the_posterior_and_predictions_equal_importance_sampling(short_segments):
     values = np.array([-1.5, -1, -0.8, 0, 0, 0.7, 1.1, 1.6])
     labels = np.array([0, 0, 0, 1, 1, 1, 1, 0])
-    data = TrainingData(values[:, None], ["a"], labels, ["x", "y"])
+    data = TrainingData(Matrix(values[:, None]), ["a"], labels, ["x", "y"])
     result, model = run(data, chains=2, warmup=60, draws=500, ep=True)
 
     rng, count = np.random.default_rng(0), 150_000
@@ -109,9 +110,11 @@ def test_chains_that_have_not_converged_say_so(draws):
 
 def test_an_untidy_table_of_three_classes(tmp_path):
     data, test = blobs(3), blobs(3, seed=1)
-    values = np.c_[data.values * [1e9, 1e-9], np.full(36, 7.0)]
+    values = np.c_[data.values[:] * [1e9, 1e-9], np.full(36, 7.0)]
     values[3], values[4, 0], values[5], data.labels[6] = values[0], np.nan, np.nan, -1
-    result, model = run(replace(data, values=values, columns=["a", "b", "c"]), **SHORT)
+    result, model = run(
+        replace(data, values=Matrix(values), kinds=[], columns=["a", "b", "c"]), **SHORT
+    )
     assert {"rows_left_out", "constant_columns", "missing_values"} <= codes(result)
     assert result["rows"] == 34
 
@@ -156,7 +159,7 @@ def test_a_time_limit_gives_a_marked_answer(short_segments, tasks):
     result, model = stored(search.outcome)
     assert result["partial"] and not result["converged"]
     assert "time_limit" in codes(result)
-    assert np.mean(model.predict(data.values).probabilities.argmax(axis=1) == data.labels) > 0.9
+    assert np.mean(model.predict(data.values[:]).probabilities.argmax(axis=1) == data.labels) > 0.9
 
 
 def test_a_failed_chain_is_reported_and_the_rest_are_kept():
@@ -173,7 +176,9 @@ def test_a_failed_chain_is_reported_and_the_rest_are_kept():
 
 def wide(columns):
     values = np.random.default_rng(0).normal(size=(36, columns))
-    return replace(blobs(), values=values, columns=[str(index) for index in range(columns)])
+    return replace(
+        blobs(), values=Matrix(values), kinds=[], columns=[str(index) for index in range(columns)]
+    )
 
 
 @pytest.mark.parametrize(
@@ -183,7 +188,7 @@ def wide(columns):
         (replace(blobs(), labels=np.arange(36) % 2 - 1), {}, 'one class, "x"'),
         (replace(blobs(), labels=np.full(36, -1)), {}, "No row has both"),
         (replace(blobs(), labels=np.arange(36), classes=["c"] * 36), {}, "36 classes"),
-        (replace(blobs(), values=np.ones((36, 2))), {}, "No column varies"),
+        (replace(blobs(), values=Matrix(np.ones((36, 2)))), {}, "No column varies"),
         (blobs(rows=checks.MAX_ROWS + 1), {}, "2,001 labelled rows"),
         (wide(checks.MAX_COLUMNS + 1), {}, "201 columns"),
         (wide(100), {"chains": 32, "draws": 100_000}, "would store"),
@@ -197,7 +202,7 @@ def test_what_cannot_run_is_refused(data, fields, message):
 def test_the_classifier_learns_and_survives_storage():
     data, test = blobs(3, rows=90), blobs(3, seed=1)
     data.labels[:3] = -1
-    fitted = McmcClassifier(max_rows=30).fit(data.values, data.labels, class_count=4)
+    fitted = McmcClassifier(max_rows=30).fit(data.values[:], data.labels, class_count=4)
     reopened = McmcClassifier.from_record(records.loads(records.dumps(fitted.to_record())))
     probabilities = reopened.predict_proba(test.values)
     assert np.array_equal(probabilities, fitted.predict_proba(test.values))

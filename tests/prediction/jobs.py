@@ -4,6 +4,7 @@ import numpy as np
 
 from engplvm import jobs
 from engplvm.data import TrainingData
+from engplvm.matrix import Matrix
 from engplvm.runtime import records
 from engplvm.runtime.local import run_search
 from engplvm.specs import parse_spec
@@ -28,7 +29,10 @@ def noisy_curve(rows, seed):
 def run(values, labels=None, classes=(), **fields):
     """The result, and the model after a trip through its stored form."""
     columns = COLUMNS if values.shape[1] == 6 else [f"c{i}" for i in range(values.shape[1])]
-    spec, data = parse_spec(QUICK | fields), TrainingData(values, columns, labels, list(classes))
+    spec, data = (
+        parse_spec(QUICK | fields),
+        TrainingData(Matrix(values), columns, labels, list(classes)),
+    )
     jobs.check_job(spec, data)
     outcome = records.loads(records.dumps(run_search(jobs.start_search(spec, data), data)))
     return outcome["result"], jobs.open_model(outcome)

@@ -13,6 +13,7 @@ from engplvm.data import TrainingData
 from engplvm.errors import InputError
 from engplvm.gplvm.fit import PARAMETERS, Fit
 from engplvm.gplvm.mapping import Mapping
+from engplvm.matrix import Matrix
 from engplvm.runtime.local import run_search
 from engplvm.specs import parse_spec
 from tests.prediction.jobs import COLUMNS, QUICK, UNITS, curve, noisy_curve, run
@@ -216,7 +217,7 @@ def test_awkward_tables_get_finite_answers(rows, columns, gaps, scaling):
 @pytest.mark.parametrize("fusion", ["stacking", "vote"])
 def test_a_job_that_runs_out_of_time_still_predicts(fusion):
     spec = parse_spec(QUICK | {"fusion": fusion})
-    data = TrainingData(TRAIN, COLUMNS, 1 * (T > 0), ["left", "right"])
+    data = TrainingData(Matrix(TRAIN), COLUMNS, 1 * (T > 0), ["left", "right"])
     outcome = run_search(jobs.start_search(spec, data), data, time_limit=0)
     assert len(outcome["result"]["classification"]["voters"]) == 1
     named = jobs.open_model(outcome).predict(NEW).probabilities.argmax(axis=1)

@@ -60,7 +60,7 @@ FILES = {
 @pytest.mark.parametrize("name", FILES)
 def test_every_format_gives_the_same_rows(name):
     data, ids, _ = read(FILES[name], label="kind")
-    np.testing.assert_array_equal(data.values, FRAME[["mass", "eggs", "ringed"]].to_numpy(float))
+    np.testing.assert_array_equal(data.values[:], FRAME[["mass", "eggs", "ringed"]].to_numpy(float))
     assert (ids, data.classes, data.labels.tolist()) == (["007", "8", "x9"], ["2", "10"], [0, 1, 0])
 
 
@@ -68,15 +68,15 @@ def test_every_format_gives_the_same_rows(name):
 def test_an_array_keeps_every_digit(dtype):
     array = np.asfortranarray((100 * np.random.default_rng(0).normal(size=(20, 3))).astype(dtype))
     data, _, _ = read(written(lambda file: np.save(file, array)))
-    np.testing.assert_array_equal(data.values, array)
-    assert data.values.flags.c_contiguous
+    np.testing.assert_array_equal(data.values[:], array)
+    assert data.values[:].flags.c_contiguous
 
 
 def test_a_sheet_of_notes_is_passed_over_and_another_can_be_picked():
     sheets = {"Notes": [["Read me"]], "May": [["a"], [1.5], [2.5]], "June": [["a"], [7.5], [8.5]]}
     content = written(workbook(**sheets).save)
     data, _, layout = read(content)
-    assert data.values.tolist() == [[1.5], [2.5]]
+    assert data.values[:].tolist() == [[1.5], [2.5]]
     assert '"June"' in layout["notes"][0]
     assert read(content, sheet="June")[0].values.tolist() == [[7.5], [8.5]]
     with pytest.raises(InputError, match='no sheet "July"'):

@@ -71,7 +71,7 @@ SAME = {
 @pytest.mark.parametrize("name", SAME)
 def test_reads_as_the_clean_file(name):
     data, ids, _ = read(SAME[name], label="kind")
-    np.testing.assert_array_equal(data.values, VALUES)
+    np.testing.assert_array_equal(data.values[:], VALUES)
     assert data.columns == ["größe", "height"]
     assert ids == ["007", "010", "031", "044"]
     assert [data.classes[label] for label in data.labels] == [row[3] for row in ROWS]
@@ -150,7 +150,7 @@ def test_refusals_name_the_cause(content, message):
 )
 def test_headerless_files_keep_their_first_row(top, columns, rows):
     data, _, _ = read(top + "0.1,0.2,0.3\n5.5,2.5,1.5\n1.5,7.5,3.5\n")
-    assert (data.columns, len(data.values)) == (columns, rows)
+    assert (data.columns, len(data.values[:])) == (columns, rows)
 
 
 @pytest.mark.parametrize(
@@ -188,7 +188,7 @@ def test_indian_grouping():
 
 def test_rows_of_empty_cells_can_be_kept():
     data, _, _ = read("a,b\n1.5,2\n,\n3.5,4\n", keep_empty_rows=True)
-    np.testing.assert_array_equal(data.values, [[1.5, 2], [np.nan, np.nan], [3.5, 4]])
+    np.testing.assert_array_equal(data.values[:], [[1.5, 2], [np.nan, np.nan], [3.5, 4]])
 
 
 @settings(max_examples=100, deadline=None, derandomize=True, database=None)
@@ -222,5 +222,5 @@ def test_any_text_is_read_or_refused(text, options):
         data, ids, _ = read(text, **options)
     except InputError:
         return
-    assert data.values.shape == (len(ids), len(data.columns))
-    assert not np.isinf(data.values).any()
+    assert data.values[:].shape == (len(ids), len(data.columns))
+    assert not np.isinf(data.values[:]).any()

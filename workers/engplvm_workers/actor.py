@@ -26,7 +26,7 @@ class Worker:
         self, job_id: str, shared: list[ray.ObjectRef], task: tasks.Task
     ) -> bytes | tasks.Failure:
         """The data's reference comes in a list, so that Ray fetches it only when asked to."""
-        data = self._data.pop(job_id, None) or TrainingData(**records.loads(ray.get(shared[0])))
+        data = self._data.pop(job_id, None) or records.read(ray.get(shared[0]), TrainingData)
         self._data[job_id] = data
         if len(self._data) > _KEPT_TABLES:
             del self._data[next(iter(self._data))]
