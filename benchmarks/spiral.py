@@ -23,7 +23,7 @@ PANELS, GRID = 6, 80
 def paper_ensemble(train, labels, test, members):
     """Each member's labels for the test rows, those of both fusions, and figure 2's panels."""
     result, model = fit_ensemble(train, labels, dims=[2], members=members, fusion="vote")
-    predictor, committee = model.predictor, model.predictor.committee
+    predictor, committee = model.predictor, model.supervisor.committee
     projections = project_all(predictor.members, predictor.units.to_model(test))
     opinions = np.array(
         [v.log_probabilities(projections[v.member].latents.draws) for v in committee.voters]

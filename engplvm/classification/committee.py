@@ -10,7 +10,6 @@ from engplvm.arrays import Array
 from engplvm.classification.calibration import fit_slope, soft_targets
 from engplvm.classification.voters import Voter
 from engplvm.prediction.projection import Latents
-from engplvm.runtime.records import Record
 
 _PULL_TO_EQUAL_WEIGHTS = 20.0
 _SPARE_VOTE = 0.5  # shared out by mean probability, which also breaks ties
@@ -68,11 +67,6 @@ class Committee:
     voters: list[Voter]
     fusion: Fusion
     class_shares: Array  # [C]: the answer for a row with no values
-
-    @classmethod
-    def from_record(cls, record: Record) -> "Committee":
-        voters = [Voter.from_record(voter) for voter in record["voters"]]
-        return cls(voters, Fusion(**record["fusion"]), record["class_shares"])
 
     def probabilities(self, latents: dict[str, Latents]) -> Array:
         opinions = [voter.log_probabilities(latents[voter.member].draws) for voter in self.voters]

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from engplvm.prediction.members import AnyMember
+from engplvm.prediction.units import Units
 from engplvm.runtime.records import Record
 from engplvm.runtime.search import Plan, SearchFailed, require
 from engplvm.runtime.tasks import Failure, Task, make_task, seed_for
@@ -36,13 +38,13 @@ class Classification:
     """The steps of training a job's classifier. Each is a plan."""
 
     spec: EnsembleSpec
-    units: Record
+    units: Units
     labelled: Record
     scores: dict[str, Record] = field(default_factory=dict)
     held_out: Any = None  # [validated rows, C]: the committee's log probabilities, once fused
 
     @classmethod
-    def begin(cls, spec: EnsembleSpec, units: Record) -> "Plan[Classification]":
+    def begin(cls, spec: EnsembleSpec, units: Units) -> "Plan[Classification]":
         seed = seed_for(spec.seed, "folds")
         task = _task("choose_labelled", "choose the labelled rows", essential=True, seed=seed)
         return cls(spec, units, (yield from require(task)))
@@ -57,7 +59,7 @@ class Classification:
         if not isinstance(result, Failure):
             self.scores["logistic"] = result["scores"]
 
-    def train_linear_voters(self, name: str, member: Record) -> Plan[list[Ballot | None]]:
+    def train_linear_voters(self, name: str, member: AnyMember) -> Plan[list[Ballot | None]]:
         chosen = self.spec.classifier
         pairs = [(view, chosen) for view in ("plain", "whitened")] if chosen else _LINEAR_VOTERS
         return (
@@ -68,13 +70,13 @@ class Classification:
             ]
         )
 
-    def train_curved_voter(self, name: str, member: Record) -> Plan[Ballot | None]:
+    def train_curved_voter(self, name: str, member: AnyMember) -> Plan[Ballot | None]:
         return self.train_voter(name, member, self.spec.classifier or _CURVED_CLASSIFIER)
 
     def train_voter(
         self,
         name: str,
-        member: Record,
+        member: AnyMember,
         classifier: str,
         view: str = "plain",
         *,

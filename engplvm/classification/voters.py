@@ -67,9 +67,5 @@ class Voter:
     trained: Trained
     slope: float
 
-    @classmethod
-    def from_record(cls, record: Record) -> "Voter":
-        return cls(record["member"], record["view"], Trained(**record["trained"]), record["slope"])
-
     def log_probabilities(self, draws: Array) -> Array:
         return self.trained.log_probabilities(self.slope, viewed(draws, self.view))

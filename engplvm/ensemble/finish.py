@@ -1,21 +1,23 @@
 """The end of an ensemble job: one predictor from all members, and answers for every row."""
 
-from typing import Any
-
 import numpy as np
 
-from engplvm.classification.plan import PAPER_CLASSIFIER, Ballot, Classification
+from engplvm.arrays import Array
 from engplvm.data import TrainingData
 from engplvm.ensemble.findings import Findings, Member
 from engplvm.ensemble.predictors import Predictors, held_out, prediction_task
 from engplvm.ensemble.prepare import Prepared
 from engplvm.ensemble.subsample import Subsample
+from engplvm.ensemble.supervised import Supervisor, finish_supervised
+from engplvm.prediction.members import AnyMember, open_member
+from engplvm.prediction.predictor import Predictor
+from engplvm.runtime import records
+from engplvm.runtime.calls import gather, need
 from engplvm.runtime.records import Record
 from engplvm.runtime.search import Plan, Status, require
 from engplvm.runtime.tasks import Failure, seed_for
 from engplvm.specs.ensemble import EnsembleSpec
 
-_LEAST_WEIGHT = 1e-3  # of the heaviest member's, to be worth a classifier
 _CUMULATIVE_ROWS, _FEWEST_CUMULATIVE_ROWS = 200, 30
 _BLOCKS = 8
 
@@ -29,19 +31,15 @@ def finish(
     predictors: Predictors,
 ) -> Plan[Record]:
     ending = _Ending(spec, data, prepared, findings, predictors)
-    (predictor, added, training), cumulative = yield [ending.answer(), ending.cumulate()]
+    answered, cumulative = yield [ending.answer(), ending.cumulate()]
+    predictor, supervisor, added, training = answered
     result = findings.result | added | {"cumulative_log_likelihood": cumulative}
-    steps = predictors.classification
     model = {
         "classes": data.classes,
         "values": data.values,
         "predictor": predictor,
         "training": training,
-        "held_out": steps
-        and {
-            "rows": steps.labelled["rows"][: len(steps.held_out)],
-            "log_probabilities": steps.held_out,
-        },
+        "supervisor": supervisor,
         "members": [
             {name: vars(member)[name] for name in ("kernel", "dim", "start", "weight", "rows")}
             | {"fit": member.fit and vars(member.fit)}
@@ -55,7 +53,34 @@ def finish(
             for cell, described in zip(findings.cells, result["cells"], strict=True)
         ],
     }
-    return {"kind": "ensemble", "result": result, "model": model}
+    return {"kind": "ensemble", "result": result, "model": records.loads(records.dumps(model))}
+
+
+def answer_rows(
+    data: TrainingData,
+    predictor: Record,
+    supervisor: Supervisor,
+    fitted: Record,
+    fitted_rows: Array,
+    start: int,
+    stop: int,
+) -> Record:
+    """Training rows, as new rows, but where the best member's own fit has them, in its place."""
+    model, values = Predictor.from_record(predictor), data.values[start:stop]
+    answers = model.predict(values, supervisor.add_answers)
+    assert answers.latent is not None and answers.latent_sd is not None
+    assert answers.values is not None and answers.values_sd is not None
+
+    def keys(rows: Array) -> list[bytes]:
+        return [row.tobytes() for row in np.nan_to_num(model.units.to_model(rows), nan=np.inf) + 0]
+
+    places = {key: place for place, key in enumerate(keys(data.values[fitted_rows]))}
+    for row, key in enumerate(keys(values)):
+        if key in places:
+            answers.latent[row] = fitted["mean"][places[key]]
+            answers.latent_sd[row] = np.sqrt(fitted["variance"][places[key]])
+    gaps = np.isnan(values)
+    return vars(answers) | {"values": answers.values[gaps], "values_sd": answers.values_sd[gaps]}
 
 
 class _Ending:
@@ -69,7 +94,7 @@ class _Ending:
     ) -> None:
         self.spec, self.data, self.prepared = spec, data, prepared
         self.findings, self.predictors = findings, predictors
-        self.best, self.members = findings.members[findings.best], dict(predictors.members)
+        self.best = findings.members[findings.best]
         self.cell_members = [
             None if cell.member is None else findings.members[cell.member]
             for cell in findings.cells
@@ -77,8 +102,8 @@ class _Ending:
         self.sizes = [len(m.fit.mean) for m in [self.best, *self.cell_members] if m and m.fit]
         self.scored_rows = prepared.rows[: min(self.sizes)]
 
-    def answer(self) -> Plan[tuple[Record, Record, list[Record]]]:
-        """The predictor, what it adds to the result, and its answers for the training rows."""
+    def answer(self) -> Plan[tuple[Record, Supervisor, Record, list[Record]]]:
+        """The model's two parts, what they add to the result, and the training rows' answers."""
         held = held_out(len(self.prepared.rows))
         weighed = yield from require(
             prediction_task(
@@ -94,27 +119,21 @@ class _Ending:
                 seed=seed_for(self.spec.seed, "mixture"),
             )
         )
-        self.members["best"], steps = weighed["member"], self.predictors.classification
-        committee, classification = (yield from self._classify(steps)) if steps else (None, None)
+        best, begun = open_member(weighed["member"]), self.predictors.training
+        supervised = yield from finish_supervised(
+            self.spec, self.data, begun, self.findings, best, self._adopt
+        )
+        members = self.predictors.members | {"best": best} | supervised.members
         predictor = {
             "columns": self.data.columns,
             "units": self.predictors.units,
-            "members": dict(sorted(self.members.items())),  # not in the order that tasks ended
+            "members": dict(sorted(members.items())),  # not in the order that tasks ended
             "mixture": weighed["mixture"],
             "ordinary": weighed["ordinary"],
-            "committee": committee,
         }
-        last = [self._answer_rows(predictor, weighed["fitted"])]
-        training, *single = yield last + ([self._best_ballot(steps)] if steps else [])
-        if steps and classification:
-            if single[0]:
-                scores = {name: single[0].described[name] for name in ("accuracy", "log_loss")}
-                steps.scores["single_member"] = scores
-            order = "ensemble", "single_member", "logistic"
-            classification["cross_validation"] = {
-                n: steps.scores[n] for n in order if n in steps.scores
-            }
-        return predictor, {"axes": weighed["axes"], "classification": classification}, training
+        supervisor = supervised.supervisor
+        training = yield from self._answer_rows(predictor, supervisor, weighed["fitted"])
+        return predictor, supervisor, {"axes": weighed["axes"]} | supervised.result, training
 
     def cumulate(self) -> Plan[Record | None]:
         """Eq. 22, on rows that are as new to the cells as the table allows."""
@@ -154,61 +173,22 @@ class _Ending:
             "note": note,
         }
 
-    def _classify(self, steps: Classification) -> Plan[tuple[Record, Record]]:
-        ballots = self.predictors.ballots
-        if self.spec.fusion != "stacking":
-            members = self.findings.members
-            least = _LEAST_WEIGHT * max(m.weight for m in members) * (self.spec.fusion != "vote")
-            trained = yield [
-                self._best_ballot(steps) if member is self.best else self._ballot(steps, index)
-                for index, member in enumerate(members)
-                if member is self.best or (member.fit and member.weight >= least)
-            ]
-            ballots = list(filter(None, trained))
-        return (yield from steps.fuse(ballots, self.data.classes))
-
-    def _best_ballot(self, steps: Classification) -> Plan[Ballot | None]:
-        return steps.train_voter(
-            "best",
-            self.members["best"],
-            self.spec.classifier or PAPER_CLASSIFIER,
-            weight=max(self.best.weight, 1e-300),  # all weights are 0 if the table is noise
-            essential=self.spec.fusion != "stacking",
-        )
-
-    def _ballot(self, steps: Classification, index: int) -> Plan[Ballot | None]:
-        member, name = self.findings.members[index], f"member_{index}"
+    def _adopt(self, member: Member) -> Plan[AnyMember | None]:
         arguments = {"subsample": self._subsample(member), "fit": member.fit}
-        [adopted] = yield [prediction_task("adopt_member", f"ready {name} for rows", **arguments)]
-        if isinstance(adopted, Failure):
-            return None
-        classifier = self.spec.classifier or PAPER_CLASSIFIER
-        ballot = yield from steps.train_voter(
-            name, adopted["member"], classifier, weight=member.weight
-        )
-        if ballot:
-            self.members[name] = adopted["member"]
-        return ballot
+        [adopted] = yield [prediction_task("adopt_member", "ready a member for rows", **arguments)]
+        return None if isinstance(adopted, Failure) else open_member(adopted["member"])
 
-    def _answer_rows(self, predictor: Record, fitted: Record) -> Plan[Any]:
-        count = len(self.data.values)
+    def _answer_rows(
+        self, predictor: Record, supervisor: Supervisor, fitted: Record
+    ) -> Plan[list[Record]]:
+        count, rows = len(self.data.values), self.best.rows
         size = int(np.clip(np.ceil(count / _BLOCKS), 500, 10_000))
-        return (
-            yield [
-                require(
-                    prediction_task(
-                        "answer_rows",
-                        f"embed rows {start + 1} to {min(start + size, count)}",
-                        essential=True,
-                        predictor=predictor,
-                        fitted=fitted,
-                        fitted_rows=self.best.rows,
-                        start=start,
-                        stop=start + size,
-                    )
-                )
-                for start in range(0, count, size)
-            ]
+        assert rows is not None
+        return gather(
+            need(answer_rows, f"embed rows {start + 1} to {min(start + size, count)}")(
+                predictor, supervisor, fitted, rows, start, start + size
+            )
+            for start in range(0, count, size)
         )
 
     def _subsample(self, member: Member) -> Subsample:

@@ -7,6 +7,7 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.data import RowAnswers
+from engplvm.ensemble.supervised import Supervisor
 from engplvm.errors import InputError
 from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.gaps import with_affordable_gaps
@@ -17,6 +18,7 @@ from engplvm.prediction.curved import CurvedMember
 from engplvm.prediction.members import BEST, AnyMember
 from engplvm.prediction.predictor import Predictor
 from engplvm.prediction.projection import in_blocks, join
+from engplvm.runtime import records
 from engplvm.runtime.records import Record
 
 _SHOWN_MEMBERS = 6
@@ -28,10 +30,15 @@ class EnsembleModel:
         self._record, self.predictor = record, Predictor.from_record(record["predictor"])
         self.columns: list[str] = self.predictor.columns
         self.classes: list[str] = record["classes"]
+        self.supervisor = (
+            records.restore(record["supervisor"], Supervisor)
+            if "supervisor" in record
+            else Supervisor.from_released(record)
+        )
 
     def predict(self, values: Array) -> RowAnswers:
         """Answers for new rows [N, D], in the user's units and the order of `columns`."""
-        return self.predictor.predict(self._checked(values))
+        return self.predictor.predict(self._checked(values), self.supervisor.add_answers)
 
     def embedding(self) -> RowAnswers:
         answers = self._stored_answers
@@ -117,10 +124,7 @@ class EnsembleModel:
     def _stored_answers(self) -> RowAnswers:
         """Its `values` and `values_sd` hold only the gaps."""
         answers = join([RowAnswers(**block) for block in self._record["training"]])
-        if held_out := self._record["held_out"]:
-            answers = replace(answers, probabilities=answers.probabilities.copy())
-            answers.probabilities[held_out["rows"]] = np.exp(held_out["log_probabilities"])
-        return answers
+        return self.supervisor.with_held_out(answers)
 
     @cached_property
     def _cell_members(self) -> list[AnyMember]:

@@ -9,22 +9,23 @@ from typing import Any
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.classification.plan import Ballot, Classification
 from engplvm.data import TrainingData
 from engplvm.ensemble.prepare import Prepared
 from engplvm.ensemble.subsample import WIDE, Subsample
+from engplvm.ensemble.supervised import Training, train_supervised
+from engplvm.prediction.members import open_member
+from engplvm.prediction.units import Units
 from engplvm.runtime.records import Record
 from engplvm.runtime.search import Plan, Status, require
 from engplvm.runtime.tasks import Failure, Task, make_task, seed_for
 from engplvm.specs.ensemble import EnsembleSpec
 
-# Name, dim, start, and whether each column has its own variances. The first two also vote.
+# Name, dim, start, and whether each column has its own variances.
 _CURVED = (
     ("rbf_10", 10, "pca", False),
     ("rbf_5", 5, "isomap_wide", True),
     ("rbf_16", 16, "random", True),
 )
-_VOTING = 2
 _CURVED_ROWS, _LINEAR_ROWS = 1000, 5000
 _ITERATIONS = 120
 _HOLD_OUT_EVERY = 5
@@ -35,8 +36,7 @@ class Predictors:
     units: Record
     members: dict[str, Record] = field(default_factory=dict)
     understudies: dict[str, Record] = field(default_factory=dict)
-    classification: Classification | None = None
-    ballots: list[Ballot] = field(default_factory=list)
+    training: Training = field(default_factory=Training)
 
 
 def held_out(rows: int) -> Array:
@@ -51,7 +51,7 @@ def prediction_task(name: str, label: str, **arguments: Any) -> Task:
 def train_predictors(
     spec: EnsembleSpec, data: TrainingData, status: Status, prepared: Prepared
 ) -> Plan[Predictors]:
-    status.expected_tasks["predictors"] = 7 if data.labels is None else 18
+    status.expected_tasks["predictors"] = 7
     rows, scaling = prepared.rows, vars(prepared.scaling)
     linear = yield from require(
         prediction_task(
@@ -66,17 +66,10 @@ def train_predictors(
     predictors = Predictors(linear["units"])
     predictors.members["linear"] = linear["member"]
     predictors.understudies["linear"] = linear["understudy"]
-    steps: list[Plan[Any]] = []
-    if data.labels is not None:
-        predictors.classification = yield from Classification.begin(spec, predictors.units)
-        steps.append(predictors.classification.score_baseline())
-    stack = predictors.classification if spec.fusion == "stacking" else None
-    if stack:
-        steps.append(stack.train_linear_voters("linear", linear["member"]))
 
     columns = int(prepared.scaling.varying.sum())
 
-    def curved(place: int, name: str, dim: int, start: str, per_column: bool) -> Plan[Any]:
+    def curved(name: str, dim: int, start: str, per_column: bool) -> Plan[Any]:
         [trained] = yield [
             prediction_task(
                 "train_curved",
@@ -93,15 +86,12 @@ def train_predictors(
         ]
         if isinstance(trained, Failure):
             return None
-        if stack and place < _VOTING:
-            trained["ballot"] = yield from stack.train_curved_voter(name, trained["member"])
         return trained | {"name": name}
 
-    results = yield [*(curved(place, *kind) for place, kind in enumerate(_CURVED)), *steps]
-    ballots = results[-1] if stack else []
-    for trained in filter(None, results[: len(_CURVED)]):
+    for trained in filter(None, (yield [curved(*kind) for kind in _CURVED])):
         predictors.members[trained["name"]] = trained["member"]
         predictors.understudies[trained["name"]] = trained["understudy"]
-        ballots.append(trained.get("ballot"))
-    predictors.ballots = list(filter(None, ballots))
+    members = {name: open_member(member) for name, member in predictors.members.items()}
+    units = Units.from_record(predictors.units)
+    predictors.training = yield from train_supervised(spec, data, status, units, members)
     return predictors

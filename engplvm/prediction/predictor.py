@@ -1,11 +1,11 @@
-"""Every answer for a row, from the members, their mixture and their classifiers."""
+"""Every answer for a row, from the members and their mixture."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.classification.committee import Committee
 from engplvm.data import RowAnswers
 from engplvm.prediction.density import Blend, Mixture, project_all
 from engplvm.prediction.linear import LinearMember
@@ -14,6 +14,9 @@ from engplvm.prediction.outliers import ODD, Oddity, Ordinary, suspects
 from engplvm.prediction.projection import Projection, in_blocks
 from engplvm.prediction.units import Units
 from engplvm.runtime.records import Record
+
+# Adds to a block's answers, given its rows in the user's units and the members', and projections.
+AddAnswers = Callable[[RowAnswers, Array, Array, dict[str, Projection]], RowAnswers]
 
 _MOST_NAMED = 5
 _BROKEN_CONSTANT_SCORE = 10.0
@@ -34,7 +37,6 @@ class Predictor:
     members: dict[str, AnyMember]
     mixture: Mixture
     ordinary: Ordinary
-    committee: Committee | None
 
     @classmethod
     def from_record(cls, record: Record) -> "Predictor":
@@ -44,14 +46,14 @@ class Predictor:
             {name: open_member(member) for name, member in record["members"].items()},
             Mixture(**record["mixture"]),
             Ordinary(**record["ordinary"]),
-            record["committee"] and Committee.from_record(record["committee"]),
         )
 
-    def predict(self, values: Array) -> RowAnswers:
+    def predict(self, values: Array, add: AddAnswers) -> RowAnswers:
         """For rows [N, D] in the user's units."""
-        return in_blocks(self._predict, values, max(values.shape[1], _NUMBERS_A_ROW))
+        size = max(values.shape[1], _NUMBERS_A_ROW)
+        return in_blocks(lambda block: self._predict(block, add), values, size)
 
-    def _predict(self, values: Array) -> RowAnswers:
+    def _predict(self, values: Array, add: AddAnswers) -> RowAnswers:
         scaled = self.units.to_model(values)
         projections = project_all(self.members, scaled)
         blend, oddity = judge(self.members, self.mixture, self.units, scaled, projections)
@@ -61,14 +63,9 @@ class Predictor:
             named[row].append(self.columns[column])
 
         blank, gaps = np.isnan(scaled).all(axis=1), np.isnan(values)
-        latents, probabilities = projections[BEST].latents, None
-        if self.committee:
-            seen = {name: projection.latents for name, projection in projections.items()}
-            probabilities = self.committee.probabilities(seen)
-            probabilities[blank] = self.committee.class_shares
+        latents = projections[BEST].latents
         fills, sd = self.units.to_user(blend.expected, blend.variance)
-        return RowAnswers(
-            probabilities=probabilities,
+        answers = RowAnswers(
             latent=np.where(blank[:, None], 0.0, latents.mean),
             latent_sd=np.where(blank[:, None], 1.0, np.sqrt(latents.variance)),
             log_density=np.where(blank, 0.0, blend.log_density + self.units.log_jacobian(scaled)),
@@ -78,6 +75,7 @@ class Predictor:
             outlier_columns=named,
             empty=gaps.all(axis=1),
         )
+        return add(answers, values, scaled, projections)
 
     def _odd_columns(self, scaled: Array, oddity: Oddity) -> list[list[str]]:
         """Hide the value without which an odd row is likeliest, and again until it is ordinary."""

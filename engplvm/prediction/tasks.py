@@ -21,7 +21,7 @@ from engplvm.prediction.density import project_all, weigh_members
 from engplvm.prediction.linear import fit_linear
 from engplvm.prediction.members import BEST, open_member
 from engplvm.prediction.outliers import Ordinary
-from engplvm.prediction.predictor import Predictor, judge
+from engplvm.prediction.predictor import judge
 from engplvm.prediction.units import Units
 from engplvm.runtime.records import Record
 from engplvm.scaling import Scaling
@@ -100,27 +100,6 @@ def weigh_mixture(
         "axes": _axes(best["member"].effects() / in_units.spread**2, names),
         "fitted": {"mean": turned.mean, "variance": turned.variance},
     }
-
-
-def answer_rows(
-    data: TrainingData, predictor: Record, fitted: Record, fitted_rows: Array, start: int, stop: int
-) -> Record:
-    """Training rows, as new rows, but where the best member's own fit has them, in its place."""
-    model, values = Predictor.from_record(predictor), data.values[start:stop]
-    answers = model.predict(values)
-    assert answers.latent is not None and answers.latent_sd is not None
-    assert answers.values is not None and answers.values_sd is not None
-
-    def keys(rows: Array) -> list[bytes]:
-        return [row.tobytes() for row in np.nan_to_num(model.units.to_model(rows), nan=np.inf) + 0]
-
-    places = {key: place for place, key in enumerate(keys(data.values[fitted_rows]))}
-    for row, key in enumerate(keys(values)):
-        if key in places:
-            answers.latent[row] = fitted["mean"][places[key]]
-            answers.latent_sd[row] = np.sqrt(fitted["variance"][places[key]])
-    gaps = np.isnan(values)
-    return vars(answers) | {"values": answers.values[gaps], "values_sd": answers.values_sd[gaps]}
 
 
 def score_cells(
