@@ -33,6 +33,18 @@ class Matrix:
         for first in range(0, len(self) or 1, size):
             yield self[first : first + size]
 
+    def stored_columns(self) -> Iterator[Array]:
+        """Each column's stored values in turn, which leaves out the zeros of a sparse matrix."""
+        stored = self.stored.nnz if self.is_sparse else self.stored.size
+        size = max(1, 8 * _BLOCK_VALUES * self.shape[1] // max(stored, 1))
+        for first in range(0, self.shape[1], size):
+            part = self.stored[:, first : first + size]
+            if self.is_sparse:
+                part = part.tocsc()
+                yield from np.split(part.data, part.indptr[1:-1])
+            else:
+                yield from np.ascontiguousarray(part.T)
+
     def has_values(self) -> Array:
         """[N] bool: the row is not all gaps."""
         return np.concatenate([~np.isnan(block).all(axis=1) for block in self.blocks()])

@@ -1,0 +1,58 @@
+"""The distinct numbers of a column and how often each occurs, from which its type is judged."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from engplvm.arrays import Array
+from engplvm.matrix import Matrix
+
+_ENDS = np.r_[0:8, -8:0]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """A column with many distinct numbers keeps only the least and the greatest few."""
+
+    values: Array  # distinct and ascending, without the gaps
+    counts: Array
+    distinct: int
+    present: int
+    mean: float
+    whole: bool
+
+    @property
+    def low(self) -> float:
+        return float(self.values[0]) if self.present else np.nan
+
+    @property
+    def high(self) -> float:
+        return float(self.values[-1]) if self.present else np.nan
+
+    @property
+    def is_complete(self) -> bool:
+        return self.distinct == len(self.values)
+
+
+def tally(cells: Array, zeros: int = 0) -> Tally:
+    """Of these cells, and of further zeros that a sparse matrix does not store."""
+    ordered = np.sort(np.append(cells, 0.0) if zeros else cells).astype(float, copy=False)
+    ordered = ordered[: ordered.searchsorted(np.nan)]
+    if not len(ordered):
+        return Tally(ordered, np.zeros(0, int), 0, 0, np.nan, True)
+    edges = np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]).nonzero()[0]
+    values, counts = ordered[edges[:-1]], edges[1:] - edges[:-1]
+    if zeros:
+        counts[values.searchsorted(0)] += zeros - 1
+    distinct, present = len(values), len(ordered) + max(zeros - 1, 0)
+    with np.errstate(all="ignore"):
+        mean = float(ordered.sum() / present)
+    whole = bool((values == np.floor(values)).all())
+    if distinct > len(_ENDS):
+        values, counts = values[_ENDS], counts[_ENDS]
+    return Tally(values, counts, distinct, present, mean, whole)
+
+
+def tallies(matrix: Matrix) -> Iterator[Tally]:
+    return (tally(cells, len(matrix) - len(cells)) for cells in matrix.stored_columns())
