@@ -14,8 +14,8 @@ from engplvm.arrays import Array
 from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.kernels import kernel_named
 from engplvm.gplvm.observed import Observed
-from engplvm.gplvm.psi import Psi, SampledPsi, whitened_draws
-from engplvm.gplvm.rbf_psi import RbfPsi
+from engplvm.gplvm.priors import STANDARD, LatentPrior
+from engplvm.gplvm.psi import Psi, psi_statistics, whitened_draws
 from engplvm.numerics.linalg import inverse_factor
 
 JITTER = 1e-6  # GPflow's
@@ -43,7 +43,7 @@ def _solve(c: Array, ratios: Array) -> Solved:
 class Collapsed:
     """The bound's likelihood term, with the inducing values integrated out.
 
-    `draws` are standard normal [N, S, Q]. None asks for the RBF kernel's closed form.
+    `draws` are standard normal [N, S, Q]. They are None if the kernel has a closed form.
     """
 
     def __init__(self, observed: Observed, fit: Fit, draws: Array | None) -> None:
@@ -53,9 +53,7 @@ class Collapsed:
         self.variance = fit.variance / fit.lengthscales**2
         self.inducing = fit.inducing / fit.lengthscales
         inputs = self.mean, self.variance, self.inducing, observed.present
-        self.psi = (
-            RbfPsi(*inputs) if draws is None else SampledPsi(*inputs, kernel, fit.shape, draws)
-        )
+        self.psi = psi_statistics(*inputs, kernel, fit.shape, draws)
         psi = self.psi.value
 
         kuu, self.pull_kuu = kernel(self.inducing, self.inducing, fit.shape)
@@ -127,13 +125,10 @@ def _from_logs(to_logs: Array, parameter: Array) -> Array:
     return (to_logs.sum(keepdims=True) if len(parameter) == 1 else to_logs) / parameter
 
 
-def divergence(mean: Array, variance: Array) -> float:
-    """KL(q(X) ‖ N(0, I))."""
-    return 0.5 * float(np.sum(mean**2 + variance - 1 - np.log(variance)))
-
-
 def draws_for(fit: Fit, seed: int, count: int = 8) -> Array | None:
-    return None if fit.kernel == "rbf" else whitened_draws(len(fit.mean), fit.dim, seed, count)
+    if kernel_named(fit.kernel).closed_form_psi:
+        return None
+    return whitened_draws(len(fit.mean), fit.dim, seed, count)
 
 
 def observe(values: Array, fit: Fit) -> Observed:
@@ -141,16 +136,17 @@ def observe(values: Array, fit: Fit) -> Observed:
 
 
 def bound_and_gradient(
-    observed: Observed, fit: Fit, draws: Array | None
+    observed: Observed, fit: Fit, draws: Array | None, prior: LatentPrior = STANDARD
 ) -> tuple[float, dict[str, Array]]:
     likelihood = Collapsed(observed, fit, draws)
     gradient = likelihood.gradient()
-    gradient["mean"] -= fit.mean
-    gradient["variance"] -= 0.5 * (1 - 1 / fit.variance)
-    return likelihood.value - divergence(fit.mean, fit.variance), gradient
+    to_mean, to_variance = prior.divergence_gradient(fit.mean, fit.variance)
+    gradient["mean"] -= to_mean
+    gradient["variance"] -= to_variance
+    return likelihood.value - prior.divergence(fit.mean, fit.variance), gradient
 
 
-def score(observed: Observed, fit: Fit, seed: int) -> float:
+def score(observed: Observed, fit: Fit, seed: int, prior: LatentPrior = STANDARD) -> float:
     """The bound, on more draws than training uses and other ones."""
     draws = draws_for(fit, seed + 1, _SCORING_DRAWS)
-    return Collapsed(observed, fit, draws).value - divergence(fit.mean, fit.variance)
+    return Collapsed(observed, fit, draws).value - prior.divergence(fit.mean, fit.variance)

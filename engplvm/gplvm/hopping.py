@@ -13,6 +13,7 @@ from engplvm.arrays import Array
 from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.mapping import Mapping
 from engplvm.gplvm.optimiser import Trained, optimise
+from engplvm.gplvm.priors import STANDARD, LatentPrior
 from engplvm.gplvm.starts import principal_scores, starting_fit
 
 _LEG = 100  # iterations between looks at the unused axes
@@ -23,36 +24,44 @@ _WORTHWHILE = 0.5  # nats
 _SHAKE = 3.0  # posterior sds
 
 
-def optimise_and_hop(values: Array, start: Fit, iterations: int, seed: int, hold: int) -> Trained:
+def optimise_and_hop(
+    values: Array, start: Fit, iterations: int, seed: int, hold: int, prior: LatentPrior = STANDARD
+) -> Trained:
     if not hold and iterations >= _WORTH_A_HOP and not np.ptp(start.variance, axis=0).any():
         # An untrained start's scales are guesses, and from GPflow's defaults axes are lost early.
-        start = _afresh(values, start, start.mean)
+        start = _afresh(values, start, start.mean, prior)
     is_long = iterations >= max(hold, _LEG) + _WORTH_A_HOP
     may_revive = is_long and len(start.lengthscales) > 1
-    best = optimise(values, start, max(hold, _LEG) if may_revive else iterations, seed, hold=hold)
+    best = optimise(
+        values, start, max(hold, _LEG) if may_revive else iterations, seed, hold=hold, prior=prior
+    )
     rng, hops = np.random.default_rng(seed), itertools.cycle([_turn, _shake])
     left, fruitless = iterations - best.iterations, 0
     while left >= (_WORTH_A_HOP if best.converged else 2) and fruitless < _FRUITLESS_HOPS:
-        unused = _unused_axes(best.fit)
+        unused = _unused_axes(best.fit, prior)
         may_revive = may_revive and len(unused) > 0 and left >= _WORTH_A_HOP
         if may_revive:
             fit = _revive(values, best.fit, unused[0], rng)
         else:
-            fit = next(hops)(values, best.fit, rng) if best.converged else best.fit
+            fit = next(hops)(values, best.fit, rng, prior) if best.converged else best.fit
         try:
-            landed = optimise(values, fit, min(left, _LEG) if may_revive else left, seed)
+            landed = optimise(
+                values, fit, min(left, _LEG) if may_revive else left, seed, prior=prior
+            )
         except (np.linalg.LinAlgError, FloatingPointError):
             break
         left -= landed.iterations
         fruitless = 0 if landed.bound > best.bound + _WORTHWHILE else fruitless + 1
-        may_revive = may_revive and not fruitless and len(_unused_axes(landed.fit)) < len(unused)
+        revived = len(_unused_axes(landed.fit, prior)) < len(unused)
+        may_revive = may_revive and not fruitless and revived
         if landed.bound > best.bound or fit is best.fit:
             best = landed
     return replace(best, iterations=iterations - left)
 
 
-def _unused_axes(fit: Fit) -> Array:
-    return np.flatnonzero(fit.variance.mean(axis=0) > _UNUSED_VARIANCE)
+def _unused_axes(fit: Fit, prior: LatentPrior) -> Array:
+    axes = np.flatnonzero(fit.variance.mean(axis=0) > _UNUSED_VARIANCE)
+    return axes[axes >= prior.anchored]
 
 
 def _revive(values: Array, fit: Fit, axis: int, rng: np.random.Generator) -> Fit:
@@ -65,17 +74,17 @@ def _revive(values: Array, fit: Fit, axis: int, rng: np.random.Generator) -> Fit
     return revived
 
 
-def _turn(values: Array, fit: Fit, rng: np.random.Generator) -> Fit:
+def _turn(values: Array, fit: Fit, rng: np.random.Generator, prior: LatentPrior) -> Fit:
     turn = np.linalg.qr(rng.normal(size=(fit.dim, fit.dim)))[0]
-    return _afresh(values, fit, fit.mean / (fit.mean.std(axis=0) + 1e-9) @ turn)
+    return _afresh(values, fit, fit.mean / (fit.mean.std(axis=0) + 1e-9) @ turn, prior)
 
 
-def _afresh(values: Array, fit: Fit, latents: Array) -> Fit:
+def _afresh(values: Array, fit: Fit, latents: Array, prior: LatentPrior) -> Fit:
     latents = latents / (latents.std(axis=0) + 1e-9)
     freedoms = {"per_axis": len(fit.lengthscales) > 1, "per_column": len(fit.noise) > 1}
-    return starting_fit(values, latents, fit.kernel, len(fit.inducing), **freedoms)
+    return starting_fit(values, latents, fit.kernel, len(fit.inducing), **freedoms, prior=prior)
 
 
-def _shake(_values: Array, fit: Fit, rng: np.random.Generator) -> Fit:
+def _shake(_values: Array, fit: Fit, rng: np.random.Generator, _prior: LatentPrior) -> Fit:
     mean = fit.mean + _SHAKE * np.sqrt(fit.variance) * rng.normal(size=fit.mean.shape)
     return replace(fit, mean=mean, inducing=rng.permutation(mean)[: len(fit.inducing)])

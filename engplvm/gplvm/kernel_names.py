@@ -1,14 +1,15 @@
 """Kernel names: a sum of products of base kernels, such as "rbf*periodic+linear"."""
 
-BASE_KERNELS = (
-    "rbf",
-    "matern52",
-    "matern32",
-    "exponential",
-    "rational_quadratic",
-    "periodic",
-    "linear",
-)
+# Classes are named, not imported, so that checking a spec loads no numerical library.
+BASE_KERNELS = {
+    "rbf": "engplvm.gplvm.kernels.rbf:Rbf",
+    "matern52": "engplvm.gplvm.kernels.matern:Matern52",
+    "matern32": "engplvm.gplvm.kernels.matern:Matern32",
+    "exponential": "engplvm.gplvm.kernels.matern:Exponential",
+    "rational_quadratic": "engplvm.gplvm.kernels.rational_quadratic:RationalQuadratic",
+    "periodic": "engplvm.gplvm.kernels.periodic:Periodic",
+    "linear": "engplvm.gplvm.kernels.linear:Linear",
+}
 MAX_PARTS = 4
 
 _ALIASES = {"exponentiated_quadratic": "rbf", "squared_exponential": "rbf"}

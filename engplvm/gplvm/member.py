@@ -12,6 +12,7 @@ from engplvm.gplvm.hopping import optimise_and_hop
 from engplvm.gplvm.kernels import kernel_named
 from engplvm.gplvm.mapping import Mapping
 from engplvm.gplvm.optimiser import Trained
+from engplvm.gplvm.priors import STANDARD, LatentPrior
 from engplvm.gplvm.quiet import quiet_tensorflow
 
 with quiet_tensorflow():
@@ -21,13 +22,6 @@ with quiet_tensorflow():
     tf.config.list_physical_devices()  # the search for devices chatters too
 
 Tensor = Any
-
-_STOCK_KERNELS = {
-    "rbf": gpflow.kernels.SquaredExponential,
-    "matern52": gpflow.kernels.Matern52,
-    "matern32": gpflow.kernels.Matern32,
-    "exponential": gpflow.kernels.Matern12,  # GPflow's Exponential doubles the lengthscale
-}
 
 
 class TiedKernel(gpflow.kernels.Kernel):
@@ -59,9 +53,11 @@ class TiedKernel(gpflow.kernels.Kernel):
 class Member(gpflow.models.BayesianGPLVM):
     """A Bayesian GPLVM with a fast bound that takes gaps (NaN) and any kernel, at any dim."""
 
-    def __init__(self, values: Array, start: Fit, seed: int = 0) -> None:
-        if start.kernel in _STOCK_KERNELS and len(start.signal) == 1:
-            kernel = _STOCK_KERNELS[start.kernel](start.signal[0], start.lengthscales.squeeze())
+    def __init__(
+        self, values: Array, start: Fit, seed: int = 0, prior: LatentPrior = STANDARD
+    ) -> None:
+        if (stock := kernel_named(start.kernel).gpflow_name) and len(start.signal) == 1:
+            kernel = getattr(gpflow.kernels, stock)(start.signal[0], start.lengthscales.squeeze())
         else:
             kernel = TiedKernel(start)
         super().__init__(
@@ -70,7 +66,7 @@ class Member(gpflow.models.BayesianGPLVM):
         self.likelihood.variance = gpflow.Parameter(
             start.noise.squeeze(), transform=self.likelihood.variance.transform
         )
-        self.kernel_name, self.seed = start.kernel, seed
+        self.kernel_name, self.seed, self.prior = start.kernel, seed, prior
 
     @property
     def fit(self) -> Fit:
@@ -78,7 +74,9 @@ class Member(gpflow.models.BayesianGPLVM):
 
     def train(self, iterations: int, *, hold: int = 0) -> Trained:
         """Spend up to `iterations` evaluations of the bound, and keep the best fit found."""
-        trained = optimise_and_hop(self.data.numpy(), self.fit, iterations, self.seed, hold)
+        trained = optimise_and_hop(
+            self.data.numpy(), self.fit, iterations, self.seed, hold, self.prior
+        )
         self.assign(trained.fit)
         return trained
 
@@ -132,7 +130,9 @@ class Member(gpflow.models.BayesianGPLVM):
 
     def _bound_and_gradients(self, values: Array, *arrays: Array) -> list[Array]:
         fit = self._as_fit(*arrays)
-        bound, gradient = bound_and_gradient(observe(values, fit), fit, draws_for(fit, self.seed))
+        bound, gradient = bound_and_gradient(
+            observe(values, fit), fit, draws_for(fit, self.seed), self.prior
+        )
         return [np.array(bound), *(gradient[name] for name in self._parts())]
 
 
@@ -140,7 +140,7 @@ _SPARE_MEMBERS = 32
 _spare: OrderedDict[tuple, Member] = OrderedDict()
 
 
-def reused_member(values: Array, start: Fit, seed: int) -> Member:
+def reused_member(values: Array, start: Fit, seed: int, prior: LatentPrior = STANDARD) -> Member:
     """A member at `start`, good until the next call. Building one costs more than a small fit."""
     shapes = start.kernel, values.shape, *(getattr(start, name).shape for name in PARAMETERS)
     member = _spare[shapes] = _spare.pop(shapes) if shapes in _spare else Member(values, start)
@@ -148,6 +148,6 @@ def reused_member(values: Array, start: Fit, seed: int) -> Member:
         _spare.popitem(last=False)
     for spare in _spare.values():
         spare.data = None  # or each would hold on to a table
-    member.data, member.seed = tf.constant(values), seed
+    member.data, member.seed, member.prior = tf.constant(values), seed, prior
     member.assign(start)
     return member

@@ -9,40 +9,44 @@ from engplvm.gplvm.bound import observe
 from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.kernels import kernel_named
 from engplvm.gplvm.mapping import Mapping
+from engplvm.gplvm.priors import STANDARD, LatentPrior
 from engplvm.gplvm.starts import principal_scores, spread_out
 
 _MOST_PLACES = 400
 _WORTH_MOVING = 0.5  # nats
 
 
-def _log_posteriors(values: Array, mapping: Mapping, places: Array) -> Array:
+def _log_posteriors(values: Array, mapping: Mapping, places: Array, prior: LatentPrior) -> Array:
     """[N, P]: of each row at each latent place, up to a constant."""
     mean, variance = mapping.predict(places)
     present, filled = ~np.isnan(values), np.nan_to_num(values)
     costs = filled**2 @ (1 / variance).T - 2 * filled @ (mean / variance).T
     costs += present @ (mean**2 / variance + np.log(variance)).T
-    return -0.5 * (costs + np.sum(places**2, axis=1))
+    return -0.5 * (costs + prior.costs_at(places))
 
 
-def relocate(values: Array, fit: Fit, rng: np.random.Generator) -> Fit:
+def relocate(
+    values: Array, fit: Fit, rng: np.random.Generator, prior: LatentPrior = STANDARD
+) -> Fit:
     """Move each stranded row to a better place, if some other row is near one."""
     if (observed := observe(values, fit)).narrowed:
         values = observed.filled
     mapping, others = Mapping.from_fit(values, fit), fit.mean[:_MOST_PLACES]
     places = np.concatenate([others, others + 0.3 * rng.normal(size=others.shape)])
-    scores = _log_posteriors(values, mapping, places)
+    scores = _log_posteriors(values, mapping, places, prior)
     mean, variance = mapping.predict(fit.mean)
     costs = np.nansum((values - mean) ** 2 / variance + np.log(variance), axis=1)
-    staying = -0.5 * (costs + np.sum(fit.mean**2, axis=1))
+    staying = -0.5 * (costs + prior.costs(fit.mean))
     moves = scores.max(axis=1) > staying + _WORTH_MOVING
     return replace(fit, mean=np.where(moves[:, None], places[scores.argmax(axis=1)], fit.mean))
 
 
-def add_rows(values: Array, fit: Fit) -> Fit:
+def add_rows(values: Array, fit: Fit, prior: LatentPrior = STANDARD) -> Fit:
     """From a fit of the first rows to one of all, each new row beside its likeliest old one."""
     known = len(fit.mean)
     mapping = Mapping.from_fit(values[:known], fit)
-    nearest = _log_posteriors(values[known:], mapping, fit.mean).argmax(axis=1)
+    new = slice(known, None)
+    nearest = _log_posteriors(values[new], mapping, fit.mean, prior.of_rows(new)).argmax(axis=1)
     rows = np.concatenate([np.arange(known), nearest])
     return replace(fit, mean=fit.mean[rows], variance=fit.variance[rows])
 
@@ -58,13 +62,14 @@ def with_kernel(fit: Fit, kernel: str) -> Fit:
     return replace(fit, kernel=kernel, shape=shape, lengthscales=1.5 * fit.lengthscales)
 
 
-def principal_axes(fit: Fit) -> Fit:
-    """The fit with its strongest axis first. Only a shared lengthscale lets it be turned."""
-    if len(fit.lengthscales) > 1 or "periodic" in fit.kernel:
+def principal_axes(fit: Fit, prior: LatentPrior = STANDARD) -> Fit:
+    """The fit with its free axes strongest first. Only a shared lengthscale lets them be turned."""
+    free, turn = slice(prior.anchored, None), np.eye(fit.dim)
+    if len(fit.lengthscales) > 1 or not kernel_named(fit.kernel).rotation_invariant:
         strength = fit.mean.var(axis=0) / fit.lengthscales**2
-        turn = np.eye(fit.dim)[:, np.argsort(-strength, kind="stable")]
+        turn[:, free] = turn[:, free][:, np.argsort(-strength[free], kind="stable")]
     else:
-        turn = np.linalg.eigh(fit.mean.T @ fit.mean)[1][:, ::-1]
+        turn[free, free] = np.linalg.eigh(fit.mean[:, free].T @ fit.mean[:, free])[1][:, ::-1]
     return replace(
         fit,
         mean=fit.mean @ turn,
@@ -74,9 +79,11 @@ def principal_axes(fit: Fit) -> Fit:
     )
 
 
-def latents_at_dim(values: Array, fit: Fit, dim: int, rng: np.random.Generator) -> Array:
+def latents_at_dim(
+    values: Array, fit: Fit, dim: int, rng: np.random.Generator, prior: LatentPrior = STANDARD
+) -> Array:
     """The fit's strongest axes, then the strongest directions of what it leaves unexplained."""
-    latents = principal_axes(fit).mean[:, :dim]
+    latents = principal_axes(fit, prior).mean[:, :dim]
     if dim > fit.dim:
         mean, _ = Mapping.from_fit(values, fit).predict(fit.mean)
         latents = np.column_stack([latents, principal_scores(values - mean, dim - fit.dim)])

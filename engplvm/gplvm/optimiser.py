@@ -7,8 +7,10 @@ import numpy as np
 from engplvm.arrays import Array
 from engplvm.gplvm.bound import JITTER, bound_and_gradient, draws_for, observe, score
 from engplvm.gplvm.fit import PARAMETERS, POSITIVE, Fit
+from engplvm.gplvm.kernels import kernel_named
 from engplvm.gplvm.observed import Observed
 from engplvm.gplvm.preconditioner import Preconditioner
+from engplvm.gplvm.priors import STANDARD, LatentPrior
 from engplvm.numerics.lbfgs import maximise
 
 _EPSILON = 5e-17
@@ -26,12 +28,12 @@ class Trained:
 class _Problem:
     """A fit as one unconstrained vector."""
 
-    def __init__(self, observed: Observed, start: Fit, seed: int) -> None:
+    def __init__(self, observed: Observed, start: Fit, seed: int, prior: LatentPrior) -> None:
         self.observed, self.start, self.draws = observed, start, draws_for(start, seed)
         ends = np.cumsum([getattr(start, name).size for name in PARAMETERS])
         self.places = dict(zip(PARAMETERS, map(slice, [0, *ends], ends), strict=False))
         self.floor = observed.noise_floor if len(start.noise) == 1 else observed.column_floors
-        self.average = np.full(len(start.mean), 1 / len(start.mean))  # quicker than np.mean
+        self.prior, self.may_shift = prior, kernel_named(start.kernel).shift_invariant
         self.held: tuple[str, ...] = ()
 
     def pack(self, fit: Fit) -> Array:
@@ -50,12 +52,11 @@ class _Problem:
         for name, place in self.places.items():
             part = point[place].reshape(getattr(self.start, name).shape)
             parts[name] = np.exp(part) if name in POSITIVE else part
-        if "linear" not in self.start.kernel:
-            centre = self.average @ parts["mean"]
-            parts["mean"], parts["inducing"] = parts["mean"] - centre, parts["inducing"] - centre
-        spread = self.average @ (parts["mean"] ** 2 + parts["variance"])
         shared = len(parts["lengthscales"]) == 1
-        stretch = np.sqrt(spread.mean(keepdims=True) if shared else spread)
+        centre, stretch = self.prior.best_frame(
+            parts["mean"], parts["variance"], shift=self.may_shift, alike=shared
+        )
+        parts["mean"], parts["inducing"] = parts["mean"] - centre, parts["inducing"] - centre
         for name in ("mean", "inducing", "lengthscales"):
             parts[name] = parts[name] / stretch
         parts["variance"] /= stretch**2
@@ -65,7 +66,7 @@ class _Problem:
     def __call__(self, point: Array) -> tuple[float, Array, tuple[Fit, Array]]:
         fit, stretch = self.unpack(point)
         try:
-            bound, by_name = bound_and_gradient(self.observed, fit, self.draws)
+            bound, by_name = bound_and_gradient(self.observed, fit, self.draws, self.prior)
         except np.linalg.LinAlgError:
             return -np.inf, point, (fit, stretch)
         bound -= self._rounding_error(fit, by_name)
@@ -95,13 +96,21 @@ class _Problem:
         return float(errors.sum())
 
 
-def optimise(values: Array, fit: Fit, iterations: int, seed: int = 0, *, hold: int = 0) -> Trained:
+def optimise(
+    values: Array,
+    fit: Fit,
+    iterations: int,
+    seed: int = 0,
+    *,
+    hold: int = 0,
+    prior: LatentPrior = STANDARD,
+) -> Trained:
     """Train on values [N, D], with NaN for gaps.
 
     Signal and noise keep their values for the first `hold` iterations. A fresh start needs about
     30, or it may settle for calling everything noise.
     """
-    problem = _Problem(observe(values, fit), fit, seed)
+    problem = _Problem(observe(values, fit), fit, seed, prior)
     point, spent = problem.pack(fit), 0
     with np.errstate(all="ignore"):  # the line search backs away from what is not finite
         if hold:
@@ -110,4 +119,4 @@ def optimise(values: Array, fit: Fit, iterations: int, seed: int = 0, *, hold: i
             problem.held = ()
         point, more, converged = problem.climb(point, iterations - spent)
     fit, _ = problem.unpack(point)
-    return Trained(fit, score(problem.observed, fit, seed), spent + more, converged)
+    return Trained(fit, score(problem.observed, fit, seed, prior), spent + more, converged)

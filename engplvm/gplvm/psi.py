@@ -5,12 +5,12 @@ rows that a group of columns has. Rows go in blocks that stay in cache.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.gplvm.kernels import Evaluated, Kernel
+from engplvm.gplvm.kernels.base import Evaluated, Kernel
 
 _BLOCK_ENTRIES = 60_000
 KEPT_ENTRIES = 3_500_000  # beyond this, blocks are computed again for the gradient
@@ -27,6 +27,16 @@ class PsiGradient(NamedTuple):
     variance: Array
     inducing: Array
     shape: Array
+
+
+class PsiStatistics(Protocol):
+    value: Psi
+
+    def pull(self, gradient: Psi) -> PsiGradient: ...
+
+
+class ClosedFormPsi(PsiStatistics, Protocol):
+    def __init__(self, mean: Array, variance: Array, inducing: Array, present: Array) -> None: ...
 
 
 def _row_blocks(rows: int, entries_a_row: int) -> list[slice]:
@@ -96,3 +106,19 @@ class SampledPsi:
         to_sd = np.einsum("nsq,nsq->nq", to_points, self.draws)
         to_variance = to_sd / (2 * np.maximum(self.sd, 1e-100))
         return PsiGradient(to_points.sum(axis=1), to_variance, to_inducing, to_shape)
+
+
+def psi_statistics(
+    mean: Array,
+    variance: Array,
+    inducing: Array,
+    present: Array,
+    kernel: Kernel,
+    shape: Array,
+    draws: Array | None,
+) -> PsiStatistics:
+    """As averages over the draws, or in the kernel's closed form if there are none."""
+    if draws is not None:
+        return SampledPsi(mean, variance, inducing, present, kernel, shape, draws)
+    assert kernel.closed_form_psi
+    return kernel.closed_form_psi(mean, variance, inducing, present)

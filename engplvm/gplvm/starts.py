@@ -10,6 +10,7 @@ from scipy.stats import norm, rankdata
 from engplvm.arrays import Array
 from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.kernels import kernel_named, squared_distances
+from engplvm.gplvm.priors import STANDARD, LatentPrior
 
 _NEIGHBOURS = {"isomap": 5, "isomap_wide": 12, "spectral": 8}
 _STARTING_NOISE = 0.05
@@ -58,13 +59,15 @@ def starting_fit(
     *,
     per_axis: bool = False,
     per_column: bool = False,
+    prior: LatentPrior = STANDARD,
 ) -> Fit:
     """A fit with little noise, to be trained with `hold`."""
     spread, dim = np.nanmean(values**2), latents.shape[1]
+    latents = prior.anchor(latents)
     fit = Fit(
         kernel,
         mean=latents,
-        variance=np.full(latents.shape, 0.02 if dim == 1 else 0.1),
+        variance=np.minimum(0.02 if dim == 1 else 0.1, prior.moments(*latents.shape)[1]),
         inducing=spread_out(latents, inducing_points),
         lengthscales=np.array([np.sqrt(dim)]),
         shape=np.array(kernel_named(kernel).initial_shape, float),
@@ -83,6 +86,7 @@ def faint_fit(
     dim: int,
     inducing_points: int,
     rng: np.random.Generator,
+    prior: LatentPrior = STANDARD,
 ) -> Fit:
     """A smooth start for a noisy table, with somewhat less noise than a linear fit would leave.
 
@@ -94,7 +98,8 @@ def faint_fit(
     noise = (
         0.6 * variances[min(dim, len(variances) - 1) :].mean() + 1e-3 * variances[0]
     ) * units**2
-    fit = starting_fit(values, start_latents(measured, kind, dim, rng), kernel, inducing_points)
+    latents = start_latents(measured, kind, dim, rng)
+    fit = starting_fit(values, latents, kernel, inducing_points, prior=prior)
     return replace(fit, lengthscales=np.array([2.3]), signal=10 * noise, noise=noise)
 
 

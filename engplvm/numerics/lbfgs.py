@@ -5,13 +5,12 @@ step costs a third as much as the bound.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import numba
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.gplvm.preconditioner import Preconditioner
 
 # The value to maximise, its gradient, and the place to tell the preconditioner of.
 Objective = Callable[[Array], tuple[float, Array, Any]]
@@ -19,6 +18,16 @@ Objective = Callable[[Array], tuple[float, Array, Any]]
 MEMORY = 20
 _PATIENCE = 20
 _LONGEST_STEP = 3.0
+
+
+class Preconditioner(Protocol):
+    """A rough inverse of the objective's curvature."""
+
+    def __call__(self, gradient: Array) -> Array: ...
+
+    def move_to(self, place: Any) -> None: ...
+
+    def learn(self, step: Array, fall: Array) -> None: ...
 
 
 # The two-loop recursion, over ring buffers of steps and gradient falls, with s·y = 1.

@@ -7,11 +7,12 @@ from hypothesis import strategies as st
 from scipy.stats import special_ortho_group
 
 from engplvm.gplvm import psi, rbf_psi
-from engplvm.gplvm.bound import bound_and_gradient, divergence, draws_for, observe, score
+from engplvm.gplvm.bound import bound_and_gradient, draws_for, observe, score
 from engplvm.gplvm.fit import PARAMETERS
 from engplvm.gplvm.mapping import Mapping
 from engplvm.gplvm.member import Member, gpflow, tf
 from engplvm.gplvm.optimiser import optimise
+from engplvm.gplvm.priors import STANDARD
 from engplvm.gplvm.starts import start_latents, starting_fit
 from engplvm.numerics.fast_exp import exp_in_place
 from tests.gplvm.fits import KERNELS, random_fit, stock_kernel, stock_model
@@ -45,7 +46,7 @@ def test_gaps_and_own_variances_equal_one_stock_model_a_column():
     fit = replace(fit, signal=fit.signal / fit.signal.mean())
     points = np.random.default_rng(1).normal(size=(4, 3))
     mean, variance = Mapping.from_fit(values, fit).predict(points)
-    expected = -divergence(fit.mean, fit.variance)
+    expected = -STANDARD.divergence(fit.mean, fit.variance)
     for d, column in enumerate(values.T):
         rows = ~np.isnan(column)
         own = replace(
@@ -56,7 +57,7 @@ def test_gaps_and_own_variances_equal_one_stock_model_a_column():
             noise=fit.noise[[d]],
         )
         model = stock_model(column[rows, None], own)
-        expected += model.elbo().numpy() + divergence(own.mean, own.variance)
+        expected += model.elbo().numpy() + STANDARD.divergence(own.mean, own.variance)
         stock_mean, stock_variance = model.predict_y(points)
         np.testing.assert_allclose(mean[:, [d]], stock_mean, rtol=1e-3)
         np.testing.assert_allclose(variance[:, [d]], stock_variance, rtol=1e-3)
@@ -81,7 +82,7 @@ def test_bound_agrees_with_dense_monte_carlo(kernel):
         + (psi0 - np.trace(np.linalg.solve(kuu, psi2))) / noise
     )
     expected = -0.5 * (columns * a_column + np.trace(values.T @ w @ values))
-    expected -= divergence(fit.mean, fit.variance)
+    expected -= STANDARD.divergence(fit.mean, fit.variance)
     assert score(observe(values, fit), fit, 0) == pytest.approx(expected, rel=2e-3)
 
 

@@ -1,0 +1,122 @@
+"""The prior over the latents: its density, and all that training needs to know of it."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.special import gammaln
+
+from engplvm.arrays import Array
+
+_TIME_VARIANCE = 0.1  # of a row about its time, where the times themselves have variance 1
+
+
+@dataclass(frozen=True)
+class LatentPrior:
+    """N(mean, variance) on the first A axes, which are anchored, and N(0, 1) on the free rest.
+
+    One prior thus serves every dim from A up. If it is `scale_free`, the variance of the free axes
+    is integrated out of the density. The bound keeps that at 1, since the lengthscales absorb it.
+    """
+
+    mean: Array = field(default_factory=lambda: np.zeros((0, 0)))  # [N, A]
+    variance: Array = field(default_factory=lambda: np.ones((0, 0)))  # [N, A]
+    scale_free: bool = False
+
+    @classmethod
+    def on_time(cls, times: Array, variance: float = _TIME_VARIANCE) -> "LatentPrior":
+        """The first axis follows standardised times [N]. A row with a gap there has N(0, 1)."""
+        standard = ((times - np.nanmean(times)) / (np.nanstd(times) or 1.0))[:, None]
+        return cls(np.nan_to_num(standard), np.where(np.isnan(standard), 1.0, variance))
+
+    @property
+    def anchored(self) -> int:
+        return self.mean.shape[1]
+
+    def of_rows(self, rows: Array | slice) -> "LatentPrior":
+        if not self.anchored:
+            return self
+        return replace(self, mean=self.mean[rows], variance=self.variance[rows])
+
+    def moments(self, rows: int, dim: int) -> tuple[Array, Array]:
+        """[N, Q] each: GPflow's X_prior_mean and X_prior_var."""
+        mean, variance = np.zeros((rows, dim)), np.ones((rows, dim))
+        if self.anchored:
+            mean[:, : self.anchored], variance[:, : self.anchored] = self.mean, self.variance
+        return mean, variance
+
+    def log_density(self, latents: Array) -> tuple[float, Array]:
+        """Log p(X) and its gradient, for latents [N, Q].
+
+        The scale-free one is eq. 7 corrected: p(X) = Γ(NQ/2) (π ‖X‖²)^(-NQ/2), from p(s²) ∝ 1/s².
+        """
+        free = latents[:, self.anchored :]
+        half_size, squares = free.size / 2, float(np.vdot(free, free))
+        if self.scale_free and free.size:
+            value = gammaln(half_size) - half_size * np.log(np.pi * squares)
+            gradient = -free.size / squares * free
+        else:
+            value, gradient = -squares / 2 - half_size * np.log(2 * np.pi), -free
+        if not self.anchored:
+            return value, gradient
+        offsets = latents[:, : self.anchored] - self.mean
+        value -= 0.5 * np.sum(offsets**2 / self.variance + np.log(2 * np.pi * self.variance))
+        return value, np.hstack([-offsets / self.variance, gradient])
+
+    def costs(self, latents: Array) -> Array:
+        """[N]: -2 log p(x) of each row at its own latents [N, Q], less a constant a row."""
+        mean, variance = self.moments(*latents.shape)
+        return np.sum((latents - mean) ** 2 / variance, axis=1)
+
+    def costs_at(self, places: Array) -> Array:
+        """The same for each row at each of the places [P, Q]: [N, P], or [P] if rows are alike."""
+        if not self.anchored:
+            return np.sum(places**2, axis=1)
+        mean, variance = self.moments(len(self.mean), places.shape[1])
+        own = np.sum(mean**2 / variance, axis=1, keepdims=True)
+        return (1 / variance) @ (places**2).T - 2 * (mean / variance) @ places.T + own
+
+    def divergence(self, mean: Array, variance: Array) -> float:
+        """KL(q(X) ‖ p(X)), for q(X) = N(mean, variance)."""
+        if self.anchored:
+            centre, spread = self.moments(*mean.shape)
+            mean, variance = (mean - centre) / np.sqrt(spread), variance / spread
+        return 0.5 * float(np.sum(mean**2 + variance - 1 - np.log(variance)))
+
+    def divergence_gradient(self, mean: Array, variance: Array) -> tuple[Array, Array]:
+        if not self.anchored:
+            return mean, 0.5 - 0.5 / variance
+        centre, spread = self.moments(*mean.shape)
+        return (mean - centre) / spread, 0.5 / spread - 0.5 / variance
+
+    def best_frame(
+        self, mean: Array, variance: Array, *, shift: bool, alike: bool
+    ) -> tuple[Array, Array]:
+        """The centre c and stretch s for which (X - c) / s has the least divergence.
+
+        The centre is 0 unless `shift`, and the axes share one stretch if `alike`. With weights
+        w = 1 / prior variance, s solves s² + s mean(w m μ) = mean(w (m² + v)), for centred m and μ.
+        """
+        prior_mean, prior_variance = self.moments(*mean.shape)
+        weights = 1 / prior_variance
+        shares = weights * (shift / np.einsum("nq->q", weights))
+        centre, prior_centre = (np.einsum("nq,nq->q", shares, m) for m in (mean, prior_mean))
+        offsets = mean - centre
+        spread = np.einsum("nq,nq->q", weights, offsets**2 + variance) / len(mean)
+        pull = np.einsum("nq,nq,nq->q", weights, offsets, prior_mean) / (2 * len(mean))
+        if alike:
+            spread, pull = spread.mean(keepdims=True), pull.mean(keepdims=True)
+        stretch = np.sqrt(spread + pull**2) - pull
+        return centre - prior_centre * stretch, stretch
+
+    def anchor(self, latents: Array) -> Array:
+        """Starting latents [N, Q]: the prior's mean, then what it leaves unexplained of these."""
+        if not self.anchored:
+            return latents
+        known = np.column_stack([self.mean, np.ones(len(latents))])
+        left = latents - known @ np.linalg.lstsq(known, latents, rcond=None)[0]
+        axes = np.linalg.svd(left, full_matrices=False)[0][:, : latents.shape[1] - self.anchored]
+        return np.hstack([self.mean, axes * np.sqrt(len(latents))])
+
+
+STANDARD = LatentPrior()
+SCALE_FREE = LatentPrior(scale_free=True)
