@@ -10,7 +10,7 @@ from fastapi_offline import FastAPIOffline
 
 from engplvm_api import problems, web
 from engplvm_api.middleware import Guard, Measure
-from engplvm_api.routes import datasets, jobs, operations, results
+from engplvm_api.routes import datasets, jobs, operations, results, views
 from engplvm_services.service import Service
 from engplvm_services.settings import MEGABYTE
 
@@ -37,8 +37,10 @@ def create_app(service: Service, token: str) -> FastAPI:
     app.add_middleware(Guard, token=token, max_upload_bytes=max_upload_bytes)
     app.add_middleware(Measure)
     documented_token = Security(HTTPBearer(auto_error=False))  # `Guard` enforces it
-    for router in (datasets.router, jobs.router, results.router, operations.router):
-        app.include_router(router, dependencies=[documented_token], responses=problems.RESPONSES)
+    for routes in (datasets, jobs, results, views, operations):
+        app.include_router(
+            routes.router, dependencies=[documented_token], responses=problems.RESPONSES
+        )
     app.include_router(operations.public_router)
     web.mount(app)
     return app

@@ -1,12 +1,11 @@
 """What a job that has succeeded can tell."""
 
 import asyncio
-import json
 from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, Query, Response
-from fastapi.responses import HTMLResponse, StreamingResponse
+from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, FailFast, Field
 
 from engplvm.specs.ensemble import Dim, KernelName
@@ -21,7 +20,6 @@ from engplvm_api.dependencies import (
     SentTable,
     WantsCsv,
 )
-from engplvm_api.web.report import render_report
 from engplvm_services.store.files import JobFiles
 
 router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"])
@@ -157,20 +155,6 @@ async def get_draws(service: CurrentService, job: Mcmc) -> Response:
     """The chains of a `gp_mcmc` job, for `arviz.from_netcdf`."""
     body = await service.predictor.bulk.call("answers:draws", job)
     return _stream(body, "application/x-netcdf", "draws.nc")
-
-
-@router.get("/views", response_model=dict[str, Any])
-async def get_views(service: CurrentService, job: AnyJob) -> Response:
-    """All that the web page draws, thinned for large tables. Its shape follows the page."""
-    return _stream(await service.predictor.bulk.call("answers:views", job), _JSON)
-
-
-@router.get("/report", response_class=HTMLResponse)
-async def get_report(service: CurrentService, job_id: str, job: AnyJob) -> str:
-    """The same views as one self-contained page."""
-    [views] = await service.predictor.bulk.call("answers:views", job)
-    title = service.store.job(job_id)["dataset_name"] or job_id
-    return await asyncio.to_thread(lambda: render_report(json.loads(views), title=title))
 
 
 @router.post("/observations", response_model=schemas.RunningPosterior, openapi_extra=TABLE_BODY)

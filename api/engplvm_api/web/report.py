@@ -4,6 +4,7 @@ import base64
 import hashlib
 import html
 import re
+from collections.abc import Sequence
 from importlib.resources import files
 
 from pydantic_core import to_json
@@ -42,16 +43,21 @@ def render_report(
     predictions_rows: list[Record] | None = None,
     *,
     predictions_total: int | None = None,
+    notes: Sequence[str] = (),
     title: str | None = None,
 ) -> str:
-    """`predictions_total` counts the predicted rows, if only the first of them are given."""
+    """`predictions_total` counts the predicted rows, if only the first of them are given.
+
+    `notes` tell how those rows were read.
+    """
     predictions = None
     if predictions_rows:
         rows = [
-            {name: value for name, value in row.items() if name not in ("values", "values_sd")}
+            {name: value for name, value in row.items() if not name.startswith("value")}
             for row in predictions_rows[:SHOWN_PREDICTIONS]
         ]
-        predictions = {"rows": rows, "total": predictions_total or len(predictions_rows)}
+        total = predictions_total or len(predictions_rows)
+        predictions = {"rows": rows, "total": total, "notes": notes}
     data = to_json({"views": views, "predictions": predictions}, inf_nan_mode="null").decode()
     script = _joined("report.js", set())
     style = (_STATIC / "style.css").read_text("utf-8")

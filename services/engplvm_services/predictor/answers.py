@@ -16,7 +16,6 @@ from engplvm.data import RowAnswers
 from engplvm.errors import InputError
 from engplvm.jobs import open_model
 from engplvm.report import outputs
-from engplvm.report.views import views as make_views
 from engplvm.runtime import records
 from engplvm.runtime.records import Record
 from engplvm.tables import ReadOptions, new_rows, read_table
@@ -37,14 +36,14 @@ class _Job:
 
 
 @functools.lru_cache(maxsize=8)
-def _open(files: JobFiles) -> _Job:
+def open_job(files: JobFiles) -> _Job:
     outcome = records.loads(files.outcome.read_bytes())
     return _Job(open_model(outcome), outcome["result"], **records.loads(files.rows.read_bytes()))
 
 
 @functools.lru_cache(maxsize=2)
 def _training_answers(files: JobFiles) -> RowAnswers:
-    return _open(files).model.training_answers()
+    return open_job(files).model.training_answers()
 
 
 def import_models() -> None:
@@ -54,31 +53,31 @@ def import_models() -> None:
 
 def rehearse(files: JobFiles) -> None:
     """A process's first prediction loads compiled code, which takes a second."""
-    if not _open.cache_info().currsize:
-        _open(files).model.predict(records.loads(files.data.read_bytes())["values"][:1])
+    if not open_job.cache_info().currsize:
+        open_job(files).model.predict(records.loads(files.data.read_bytes())["values"][:1])
 
 
 def predictions(
     files: JobFiles, content: bytes, options: ReadOptions, page: slice, csv: bool
 ) -> Body:
-    job = _open(files)
+    job = open_job(files)
     values, ids = new_rows(read_table(content, options), job.layout)
     answers = job.model.predict(values[page]) if ids[page] else RowAnswers()
     return _rows_body(job, ids[page], answers, len(ids), csv)
 
 
 def embedding(files: JobFiles, page: slice, csv: bool) -> Body:
-    job = _open(files)
+    job = open_job(files)
     return _rows_body(job, job.ids[page], _cut(job.model.embedding(), page), len(job.ids), csv)
 
 
 def training_rows(files: JobFiles, page: slice, csv: bool) -> Body:
-    job = _open(files)
+    job = open_job(files)
     return _rows_body(job, job.ids[page], _cut(_training_answers(files), page), len(job.ids), csv)
 
 
 def decodings(files: JobFiles, latents: list[list[float]], csv: bool) -> Body:
-    job = _open(files)
+    job = open_job(files)
     if len({len(point) for point in latents}) > 1:
         raise InputError("The latent points do not all have the same number of axes.")
     check_size(len(latents), len(job.model.columns))
@@ -87,33 +86,26 @@ def decodings(files: JobFiles, latents: list[list[float]], csv: bool) -> Body:
 
 
 def samples(files: JobFiles, kernel: str | None, dim: int | None) -> Body:
-    job = _open(files)
+    job = open_job(files)
     drawn = job.model.samples(kernel, dim)
     return [_json(drawn | {"ids": [job.ids[row] for row in drawn["rows"]]})]
 
 
 def member_arrays(files: JobFiles, index: int) -> Body:
     file = io.BytesIO()
-    np.savez(file, **_open(files).model.member_arrays(index))
+    np.savez(file, **open_job(files).model.member_arrays(index))
     return [file.getvalue()]
 
 
 def draws(files: JobFiles) -> Body:
-    return [bytes(_open(files).model.draws_netcdf())]
-
-
-@functools.lru_cache(maxsize=8)
-def views(files: JobFiles) -> Body:
-    job = _open(files)
-    labels = records.loads(files.data.read_bytes())["labels"]
-    return [_json(make_views(job.model, job.result, job.ids, labels, job.model.classes))]
+    return [bytes(open_job(files).model.draws_netcdf())]
 
 
 def log_likelihoods(
     files: JobFiles, content: bytes, options: ReadOptions
 ) -> tuple[int, list[float]]:
     """The number of rows, and each cell's log likelihood of them all."""
-    job = _open(files)
+    job = open_job(files)
     values, ids = new_rows(read_table(content, options), job.layout)
     by_row = job.model.log_likelihoods(values)
     # The log cannot be amended, so one such row would spoil every later posterior.
