@@ -55,19 +55,31 @@ class Progress(BaseModel):
     total: int = Field(examples=[120], description="An estimate until the job has succeeded.")
 
 
+class Answer(BaseModel):
+    summary: str | None = Field(description="The answer in a sentence.")
+    dim: int | None = Field(None, examples=[2], description="Of an ensemble.")
+    kernel: str | None = Field(None, examples=["rbf"])
+    probability: float | None = Field(None, description="Of that dim, if others were compared.")
+
+
 class Job(BaseModel):
     id: str = Field(examples=[EXAMPLE_ID])
+    name: str = Field(examples=["Job 7"])
     kind: Literal["ensemble", "gp_mcmc"]
     dataset_id: str
     dataset_name: str | None
     spec: dict[str, Any] = Field(description="With its defaults, and what `extends` inherited.")
+    seed: int
+    parent_id: str | None = Field(description="The job that it extends.")
+    answer: Answer | None = Field(description="Once it has succeeded.")
+    partial: bool = Field(description="Its time limit cut it short.")
     state: JobState
     progress: Progress = Field(description="In tasks.")
     error: str | None = Field(description="Why the job failed.")
     provisional: dict[str, Any] | None = Field(
         None, description="A running job's posterior so far. It may still change."
     )
-    seconds_left: float | None = Field(None, description="An estimate, while the job runs.")
+    seconds_left: float | None = Field(None, description="An estimate, once it has settled.")
     reused_tasks: int = Field(description="Tasks whose results were stored already.")
     created_at: datetime
     started_at: datetime | None

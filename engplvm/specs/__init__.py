@@ -13,13 +13,13 @@ def _kind(spec: Any) -> Any:
     return spec.get("kind", "ensemble") if isinstance(spec, dict) else getattr(spec, "kind", None)
 
 
+BY_KIND = Discriminator(
+    _kind,
+    custom_error_type="unknown_kind",
+    custom_error_message='A spec is an object whose "kind" is "ensemble" or "gp_mcmc"',
+)
 Spec = Annotated[
-    Annotated[EnsembleSpec, Tag("ensemble")] | Annotated[McmcSpec, Tag("gp_mcmc")],
-    Discriminator(
-        _kind,
-        custom_error_type="unknown_kind",
-        custom_error_message='A spec is an object whose "kind" is "ensemble" or "gp_mcmc"',
-    ),
+    Annotated[EnsembleSpec, Tag("ensemble")] | Annotated[McmcSpec, Tag("gp_mcmc")], BY_KIND
 ]
 _ADAPTER: TypeAdapter[Spec] = TypeAdapter(Spec)
 

@@ -4,6 +4,7 @@ import json
 import math
 import time
 from collections import Counter, deque
+from contextlib import suppress
 from datetime import datetime
 
 from engplvm.data import TrainingData
@@ -13,8 +14,11 @@ from engplvm.runtime.records import Record
 from engplvm.runtime.tasks import Failure, Task
 from engplvm.specs import parse_spec
 from engplvm_services import metrics
+from engplvm_services.errors import NotFound
 from engplvm_services.store.database import Store, now
-from engplvm_services.store.files import read_task_result
+from engplvm_services.store.files import JobFiles, read_task_result
+from engplvm_services.store.schema import answer_of
+from engplvm_services.time_left import EndEstimate
 
 MAX_WORKER_DEATHS = 3
 
@@ -34,13 +38,13 @@ class ActiveJob:
         self.progress: Record = {}
         self._store = store
         self._started_at: str | None = row["started_at"]
-        parent = row["spec"].get("extends")
-        self._parent = store.job_files(parent) if parent else None
+        self._parent = _parent_files(store, row)
         self._reused = 0
         self._deaths: Counter[str] = Counter()
         self._given_up: list[str] = []
         self._first_dispatch: float | None = None
         self._computed = 0
+        self._end_estimate = EndEstimate()
         data = records.read(self.files.data.read_bytes(), TrainingData)
         self._search = start_search(self.spec, data)
         self._collect()
@@ -99,7 +103,8 @@ class ActiveJob:
         self._collect()
         return abandoned
 
-    def save_outcome(self) -> None:
+    def save_outcome(self) -> Record:
+        """Returns what the list of jobs shows of it."""
         assert self._search.outcome is not None
         layout = records.loads(self.files.rows.read_bytes())["layout"]
         result = self._search.outcome["result"] | {"layout": layout}
@@ -113,6 +118,7 @@ class ActiveJob:
         outcome = self._search.outcome | {"result": result}
         self._store.disk.write(self.files.outcome, records.dumps(outcome))
         self._store.disk.write(self.files.result, json.dumps(result, allow_nan=False).encode())
+        return answer_of(result)
 
     def _collect(self) -> None:
         """Queue the search's new tasks, but answer at once those whose results are known."""
@@ -142,5 +148,15 @@ class ActiveJob:
     def _expected_end(self, tasks_left: int) -> float | None:
         if not (self._computed and self._first_dispatch):
             return None
-        pace = (time.monotonic() - self._first_dispatch) / self._computed
-        return min(time.time() + pace * tasks_left, self.deadline)
+        elapsed = time.monotonic() - self._first_dispatch
+        left = self._end_estimate.seconds_left(elapsed, self._computed, tasks_left)
+        return None if left is None else min(time.time() + left, self.deadline)
+
+
+def _parent_files(store: Store, job: Record) -> JobFiles | None:
+    """A task's key stands for its result only on the very same data."""
+    if parent := job["spec"].get("extends"):
+        with suppress(NotFound):
+            if store.job(parent)["data_digest"] == job["data_digest"]:
+                return store.job_files(parent)
+    return None

@@ -183,17 +183,19 @@ class Aggregator:
         try:
             yield
             if (job := self._active.get(job_id)) and job.finished:
-                job.save_outcome()
+                answer = job.save_outcome()
                 self._on_success(job)
-                self._end(job_id, "succeeded")
+                self._end(job_id, "succeeded", answer=answer)
         except (SearchFailed, InputError, StorageFailed) as error:
             self._end(job_id, "failed", str(error))
         except Exception as error:
             logger.exception("A job broke", extra={"job": job_id})
             self._end(job_id, "failed", f"Internal error. {type(error).__name__}: {error}")
 
-    def _end(self, job_id: str, state: str, error: str | None = None) -> None:
-        ending = {"state": state, "error": error, "finished_at": now()}
+    def _end(
+        self, job_id: str, state: str, error: str | None = None, answer: Record | None = None
+    ) -> None:
+        ending = {"state": state, "error": error, "answer": answer, "finished_at": now()}
         if job := self._active.get(job_id):
             ending |= {name: job.progress[name] for name in ("done", "total", "reused_tasks")}
             for key in job.running:

@@ -5,19 +5,23 @@ from collections import Counter
 from engplvm.errors import InputError
 from engplvm.specs import Spec, parse_spec
 from engplvm.specs.ensemble import EnsembleSpec
+from engplvm.wording import listed
 
-_FIXED = ("dataset_id", "label", "id_column", "scaling")
+_FIXED = ("dataset_id", "label", "target", "time", "size_factor", "scaling")
+# These can be spelt in several ways, so they are judged by the data that they give.
+_COLUMN_CHOICES = ("id_column", "ignore", "include", "column_types", "covariates")
 
 
 def extended_spec(given: EnsembleSpec, parent: Spec, dims_tried: list[int]) -> Spec:
-    """The parent's spec with the given fields over it. Kernels, dims and starts only grow."""
+    """The parent's spec with the given fields over it. The grid and the repeats only grow."""
     if parent.kind != "ensemble":
         raise InputError(f'Only an ensemble can be extended, and that job is "{parent.kind}".')
     inherited = parent.model_dump()
     changes = given.model_dump(exclude_unset=True)
     for name in _FIXED:
         if changes.get(name, inherited[name]) != inherited[name]:
-            raise data_changed(f'"{name}"')
+            raise _data_changed([name])
+    changes |= {name: changes.get(name) or inherited[name] for name in _COLUMN_CHOICES}
     if "kernels" in changes:
         changes["kernels"] = list(dict.fromkeys(parent.kernels + given.kernels))
     if given.dims:
@@ -27,13 +31,20 @@ def extended_spec(given: EnsembleSpec, parent: Spec, dims_tried: list[int]) -> S
         kinds = old + list((Counter(new) - Counter(old)).elements())
         listed = isinstance(parent.starts, list) or isinstance(given.starts, list)
         changes["starts"] = kinds if listed else len(kinds)
-    if given.members and parent.members:
-        changes["members"] = max(given.members, parent.members)
+    for name in ("members", "repeats"):
+        if changes.get(name) and inherited[name]:
+            changes[name] = max(changes[name], inherited[name])
     return parse_spec(inherited | changes)
 
 
-def data_changed(what: str) -> InputError:
+def check_same_data(spec: Spec, parent: Spec) -> None:
+    """For a job whose data differ from its parent's. Only an upgrade of engplvm may cause that."""
+    if changed := [n for n in _COLUMN_CHOICES if getattr(spec, n) != getattr(parent, n)]:
+        raise _data_changed(changed)
+
+
+def _data_changed(fields: list[str]) -> InputError:
     return InputError(
-        f"A job that extends another learns from the same data, so {what} cannot change. "
-        'Leave that as it was, or submit a new job without "extends".'
+        f"A job that extends another learns from the same data, so {listed(fields)} cannot "
+        'change. Leave that as it was, or submit a new job without "extends".'
     )

@@ -1,7 +1,6 @@
 """Submitting jobs, watching them and ending them."""
 
 import asyncio
-import hashlib
 import json
 import logging
 import threading
@@ -14,7 +13,8 @@ from engplvm.specs.ensemble import EnsembleSpec
 from engplvm_services.aggregator import Aggregator
 from engplvm_services.datasets import Datasets
 from engplvm_services.errors import Conflict, QueueFull
-from engplvm_services.extending import data_changed, extended_spec
+from engplvm_services.extending import check_same_data, extended_spec
+from engplvm_services.idempotency import check_same_request, keyed_request
 from engplvm_services.settings import Settings
 from engplvm_services.store.database import ACTIVE_STATES, Store
 from engplvm_services.store.files import JobFiles
@@ -32,10 +32,10 @@ class Jobs:
         self._datasets, self._settings = datasets, settings
         self._accepting = threading.Lock()
 
-    async def submit(self, spec: Spec, idempotency_key: str | None) -> Record:
+    async def submit(self, spec: Spec, name: str | None, idempotency_key: str | None) -> Record:
         """Nothing is queued unless every check passes."""
         fields = json.dumps(spec.model_dump(mode="json", exclude_unset=True), sort_keys=True)
-        request = {"idempotency_key": idempotency_key, "request_digest": digest(fields.encode())}
+        request = keyed_request(idempotency_key, fields.encode()) | {"name": name}
         if earlier := self._earlier_job_or_room(request):
             return self.status(earlier)
         parent = None
@@ -48,7 +48,7 @@ class Jobs:
             "intake:prepare_job", self._store.table_file(dataset["id"]), spec, self._settings
         )
         if parent and parent["data_digest"] != prepared["data_digest"]:
-            raise data_changed('the columns that "ignore" and "include" choose')
+            check_same_data(spec, parse_spec(parent["spec"]))
         return self.status(await asyncio.to_thread(self._accept, spec, prepared, request))
 
     def status(self, job_id: str) -> Record:
@@ -78,6 +78,10 @@ class Jobs:
         if job["state"] != "cancelled":
             raise Conflict(f"The job has already {job['state']}.")
         return job
+
+    def rename(self, job_id: str, name: str) -> Record:
+        self._store.rename_job(self._store.job(job_id)["id"], name)
+        return self.status(job_id)
 
     def delete(self, job_id: str) -> None:
         if (state := self.status(job_id)["state"]) in ACTIVE_STATES:
@@ -143,18 +147,12 @@ def _check_grid(spec: Spec, limit: int) -> None:
 def _status(job: Record, live: Record) -> Record:
     if job["state"] in ACTIVE_STATES:
         job |= live
-    ends_at = job.get("ends_at")
+    seconds_left = round((job.get("ends_at") or 0) - time.time(), 1)
     return job | {
         "kind": job["spec"]["kind"],
         "progress": {"done": job["done"], "total": job["total"]},
-        "seconds_left": ends_at and round(max(0, ends_at - time.time()), 1),
+        "seconds_left": seconds_left if seconds_left > 0 else None,  # an overdue estimate was wrong
+        "seed": job["spec"].get("seed", 0),
+        "parent_id": job["spec"].get("extends"),
+        "partial": bool(job["answer"] and job["answer"]["partial"]),
     }
-
-
-def digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
-def check_same_request(earlier: Record, request: Record) -> None:
-    if earlier["request_digest"] != request["request_digest"]:
-        raise InputError("This Idempotency-Key was used for a different request. Send a new key.")

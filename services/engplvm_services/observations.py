@@ -9,7 +9,8 @@ import numpy as np
 from engplvm.ensemble.sequential import running_posterior
 from engplvm.runtime.records import Record
 from engplvm.tables import ReadOptions
-from engplvm_services.jobs import Jobs, check_same_request, digest
+from engplvm_services.idempotency import check_same_request, keyed_request
+from engplvm_services.jobs import Jobs
 from engplvm_services.predictor import Predictor
 from engplvm_services.store.database import Store
 from engplvm_services.store.files import JobFiles
@@ -29,10 +30,7 @@ class Observations:
         rows, log_likelihoods = await lane.call("answers:log_likelihoods", files, content, options)
 
         def record() -> Record:
-            request = {
-                "idempotency_key": idempotency_key,
-                "request_digest": digest(options.model_dump_json().encode() + content),
-            }
+            request = keyed_request(idempotency_key, options.model_dump_json().encode(), content)
             with self._appending:
                 return self._append(job_id, rows, log_likelihoods, request)
 

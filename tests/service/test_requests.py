@@ -111,6 +111,31 @@ def test_an_idempotency_key_makes_one_job_even_in_a_race(service, dataset):
     assert "Idempotency-Key" in refusal(submit(2), 422)
 
 
+def test_an_idempotency_key_makes_one_dataset_even_in_a_race(service):
+    def upload(seed):
+        key = {"Idempotency-Key": "one upload"}
+        return service.http.post("/v1/datasets", content=curve_csv(seed=seed), headers=key)
+
+    with ThreadPoolExecutor(4) as threads:
+        assert len({response.json()["id"] for response in threads.map(upload, [1] * 4)}) == 1
+    assert "Idempotency-Key" in refusal(upload(2), 422)
+
+
+def test_the_list_tells_jobs_apart(service, ensemble_job):
+    child = service.submit(extends=ensemble_job, name=" again ")
+    result = service.result(child)
+    listed = {job["id"]: job for job in service.get("/v1/jobs", limit=1000)["items"]}
+    assert re.fullmatch(r"Job \d+", listed[ensemble_job]["name"])
+    shown = [listed[child][field] for field in ("name", "seed", "parent_id", "partial")]
+    assert shown == ["again", 0, ensemble_job, False]
+    assert listed[child]["answer"] == result["best"] | {
+        "summary": result["summary"],
+        "probability": result["dimension_posterior"][str(result["best"]["dim"])],
+    }
+    assert service.http.patch(f"/v1/jobs/{child}", json={"name": "é <b>"}).is_success
+    assert service.job(child)["name"] == "é <b>"
+
+
 def test_a_job_deleted_while_it_is_read_is_not_found(service, dataset):
     job = service.submit(dataset_id=dataset, **QUICK_MCMC)
     service.result(job)
@@ -129,11 +154,11 @@ def test_lists_are_paged_newest_first(service):
 
 def test_deleting_leaves_no_trace(service):
     dataset = service.upload(curve_csv())
-    job = service.submit(dataset_id=dataset, **QUICK_ENSEMBLE)
+    job = service.submit(dataset_id=dataset, name="my fit", **QUICK_ENSEMBLE)
     service.result(job)
     service.post(f"/v1/jobs/{job}/observations", content=curve_csv(5))
     assert job in [item["id"] for item in service.get("/v1/jobs", state="succeeded")["items"]]
-    assert job in refusal(service.http.delete(f"/v1/datasets/{dataset}"), 409)
+    assert '"my fit"' in refusal(service.http.delete(f"/v1/datasets/{dataset}"), 409)
     for path in [f"/v1/jobs/{job}", f"/v1/datasets/{dataset}"]:
         assert service.http.delete(path).status_code == 204
         refusal(service.http.get(path), 404)

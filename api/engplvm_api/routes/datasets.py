@@ -11,7 +11,13 @@ from engplvm.runtime.records import Record
 from engplvm.specs.common import CommonSpec
 from engplvm.tables import ReadOptions
 from engplvm_api import schemas
-from engplvm_api.dependencies import TABLE_BODY, CurrentService, PageQuery, SentTable
+from engplvm_api.dependencies import (
+    TABLE_BODY,
+    CurrentService,
+    IdempotencyKey,
+    PageQuery,
+    SentTable,
+)
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
@@ -33,11 +39,15 @@ class Roles(BaseModel):
 
 @router.post("", status_code=201, response_model=schemas.Dataset, openapi_extra=TABLE_BODY)
 async def upload_dataset(
-    service: CurrentService, table: SentTable, options: Annotated[UploadOptions, Query()]
+    service: CurrentService,
+    table: SentTable,
+    options: Annotated[UploadOptions, Query()],
+    idempotency_key: IdempotencyKey = None,
 ) -> Response:
     """Store a table, and see how it was read."""
     reading = ReadOptions(**options.model_dump(exclude={"name"}))
-    dataset = await service.datasets.add(table.content, reading, options.name or table.name)
+    name = options.name or table.name
+    dataset = await service.datasets.add(table.content, reading, name, idempotency_key)
     return _described(dataset, 201, Location=f"{router.prefix}/{dataset['id']}")
 
 

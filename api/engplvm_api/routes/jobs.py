@@ -4,8 +4,11 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Query, Response
 from fastapi.openapi.models import Example
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Tag
 
-from engplvm.specs import Spec
+from engplvm.specs import BY_KIND, parse_spec
+from engplvm.specs.ensemble import EnsembleSpec
+from engplvm.specs.mcmc import McmcSpec
 from engplvm_api import schemas
 from engplvm_api.dependencies import CurrentService, IdempotencyKey, Paging
 
@@ -36,6 +39,32 @@ _EXAMPLES = {
 }
 
 
+JobName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=300)]
+
+
+class _Named(BaseModel):
+    name: JobName | None = Field(None, description='For people. Omitted: "Job" and a number.')
+
+
+class EnsembleJob(_Named, EnsembleSpec):
+    pass
+
+
+class McmcJob(_Named, McmcSpec):
+    pass
+
+
+NewJob = Annotated[
+    Annotated[EnsembleJob, Tag("ensemble")] | Annotated[McmcJob, Tag("gp_mcmc")], BY_KIND
+]
+
+
+class Renaming(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: JobName
+
+
 class JobFilter(Paging):
     state: schemas.JobState | None = None
 
@@ -43,12 +72,13 @@ class JobFilter(Paging):
 @router.post("", status_code=202, response_model=schemas.Job)
 async def submit_job(
     service: CurrentService,
-    spec: Annotated[Spec, Body(openapi_examples=_EXAMPLES)],
+    given: Annotated[NewJob, Body(openapi_examples=_EXAMPLES)],
     response: Response,
     idempotency_key: IdempotencyKey = None,
 ) -> Any:
     """Check a spec against its table, and queue it."""
-    job = await service.jobs.submit(spec, idempotency_key)
+    spec = parse_spec(given.model_dump(exclude={"name"}, exclude_unset=True))
+    job = await service.jobs.submit(spec, given.name, idempotency_key)
     response.headers["Location"] = f"{router.prefix}/{job['id']}"
     return job
 
@@ -63,6 +93,11 @@ def list_jobs(service: CurrentService, page: Annotated[JobFilter, Query()]) -> A
 async def get_job(service: CurrentService, job_id: str) -> Any:
     # On the event loop: a read by key never waits for a writer, and costs less than a thread.
     return service.jobs.status(job_id)
+
+
+@router.patch("/{job_id}", response_model=schemas.Job)
+def rename_job(service: CurrentService, job_id: str, renaming: Renaming) -> Any:
+    return service.jobs.rename(job_id, renaming.name)
 
 
 @router.post("/{job_id}/cancel", response_model=schemas.Job)

@@ -13,6 +13,7 @@ from sqlalchemy import Executable, Select, bindparam, delete, func, insert, sele
 from sqlalchemy.exc import IntegrityError, OperationalError
 
 from engplvm.runtime.records import Record
+from engplvm.wording import listed
 from engplvm_services.errors import Conflict, NotFound
 from engplvm_services.store.files import Disk, JobFiles, storage_failed
 from engplvm_services.store.opening import open_database
@@ -24,7 +25,13 @@ _ID_BYTES = 10
 _ID = re.compile(rf"[0-9a-f]{{{2 * _ID_BYTES}}}(\.partial)?")
 _DATASETS = select(*(column for column in datasets.c if column.name != "description"))
 _DATASET = select(datasets).where(datasets.c.id == bindparam("id"))
-_JOBS = select(jobs, datasets.c.name.label("dataset_name"), datasets.c.column_count).join(datasets)
+_NAME = func.coalesce(jobs.c.name, func.printf("Job %d", jobs.c.position)).label("name")
+_JOBS = select(
+    *(column for column in jobs.c if column.name != "name"),
+    _NAME,
+    datasets.c.name.label("dataset_name"),
+    datasets.c.column_count,
+).join(datasets)
 _JOB = _JOBS.where(jobs.c.id == bindparam("id"))  # built once: clients poll it
 
 
@@ -48,7 +55,9 @@ class Store:
     def table_file(self, dataset_id: str) -> Path:
         return self.disk.root / "datasets" / dataset_id
 
-    def add_dataset(self, name: str | None, table: bytes, description: Record) -> str:
+    def add_dataset(
+        self, name: str | None, table: bytes, description: Record, **request: Any
+    ) -> str:
         dataset_id = secrets.token_hex(_ID_BYTES)
         with _removed_on_error(self.table_file(dataset_id)):
             self.disk.write(self.table_file(dataset_id), table)
@@ -60,12 +69,17 @@ class Store:
                     rows=description["rows"],
                     column_count=len(description["columns"]),
                     description=description,
+                    **request,
                 )
             )
         return dataset_id
 
     def dataset(self, dataset_id: str) -> Record:
         return self._find(_DATASET, "dataset", dataset_id)
+
+    def dataset_with_key(self, idempotency_key: str) -> Record | None:
+        query = _DATASETS.where(datasets.c.idempotency_key == idempotency_key)
+        return next(iter(self._read(query)), None)
 
     def datasets(self, offset: int, limit: int) -> tuple[list[Record], int]:
         return self._page(_DATASETS.order_by(datasets.c.position.desc()), offset, limit)
@@ -75,9 +89,9 @@ class Store:
         try:
             self._write(delete(datasets).where(datasets.c.id == dataset_id))
         except IntegrityError:
-            users = self._read(select(jobs.c.id).where(jobs.c.dataset_id == dataset_id).limit(10))
-            listed = ", ".join(job["id"] for job in users)
-            raise Conflict(f"Jobs use this dataset. Delete them first: {listed}.") from None
+            users = self._read(select(_NAME).where(jobs.c.dataset_id == dataset_id))
+            names = listed([job["name"] for job in users])
+            raise Conflict(f"Jobs use this dataset. Delete them first: {names}.") from None
         _remove(self.table_file(dataset_id))
 
     def job_files(self, job_id: str) -> JobFiles:
@@ -114,6 +128,9 @@ class Store:
     def update_job(self, job_id: str, **fields: Any) -> None:
         active = jobs.c.state.in_(ACTIVE_STATES)
         self._write(update(jobs).where(jobs.c.id == job_id, active).values(**fields))
+
+    def rename_job(self, job_id: str, name: str) -> None:
+        self._write(update(jobs).where(jobs.c.id == job_id).values(name=name))
 
     def delete_job(self, job_id: str) -> None:
         self._write(delete(jobs).where(jobs.c.id == job_id))

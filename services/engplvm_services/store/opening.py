@@ -32,7 +32,7 @@ def open_database(disk: Disk) -> tuple[Engine, FileLock]:
     )
     event.listen(engine, "connect", _configure)
     if version < FORMAT_VERSION:
-        _upgrade(engine)
+        _upgrade(engine, root)
         disk.write(root / FORMAT_FILE, f"{FORMAT_VERSION}\n".encode())
     return engine, lock
 
@@ -57,12 +57,12 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
-def _upgrade(engine: Engine) -> None:
+def _upgrade(engine: Engine, root: Path) -> None:
     from alembic import command, config  # slow to import, and seldom needed
 
     settings = config.Config()
     settings.set_main_option("script_location", "engplvm_services.store:migrations")
     with engine.begin() as connection:
         connection.exec_driver_sql("BEGIN")
-        settings.attributes["connection"] = connection
+        settings.attributes.update(connection=connection, root=root)
         command.upgrade(settings, str(FORMAT_VERSION))

@@ -11,7 +11,9 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-FORMAT_VERSION = 1  # of these tables and of the records in the store's files
+from engplvm.runtime.records import Record
+
+FORMAT_VERSION = 2  # of these tables and of the records in the store's files
 
 metadata = MetaData()
 
@@ -25,6 +27,8 @@ datasets = Table(
     Column("rows", Integer, nullable=False),
     Column("column_count", Integer, nullable=False),
     Column("description", JSON, nullable=False),
+    Column("idempotency_key", String, unique=True, index=True),
+    Column("request_digest", String),
 )
 
 jobs = Table(
@@ -45,6 +49,8 @@ jobs = Table(
     Column("finished_at", String),
     Column("idempotency_key", String, unique=True),
     Column("request_digest", String, nullable=False),
+    Column("name", String),  # null: named by its position
+    Column("answer", JSON),  # once it has succeeded
 )
 
 observations = Table(
@@ -59,3 +65,13 @@ observations = Table(
     Column("request_digest", String, nullable=False),
     UniqueConstraint("job_id", "idempotency_key"),
 )
+
+
+def answer_of(result: Record) -> Record:
+    """What a list of jobs shows of a result."""
+    answer = {"summary": result.get("summary"), "partial": result.get("partial", False)}
+    if "best" not in result:
+        return answer
+    dim, posterior = result["best"]["dim"], result["dimension_posterior"]
+    probability = posterior[str(dim)] if len(posterior) > 1 else None
+    return answer | {"dim": dim, "kernel": result["best"]["kernel"], "probability": probability}
