@@ -7,16 +7,9 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from engplvm.arrays import Array
+from engplvm.numerics.linalg import cholesky
 
 _BLOCK = 96
-
-
-def cholesky(matrix: Array) -> Array:
-    """The lower factor of a symmetric matrix."""
-    factor, failed = lapack.dpotrf(matrix.T, lower=True)
-    if failed or not np.isfinite(factor[-1, -1]):
-        raise np.linalg.LinAlgError("The matrix is not positive definite.")
-    return factor
 
 
 def multiply(factor: Array, vector: Array, transposed: bool = False) -> Array:
@@ -57,7 +50,7 @@ class Cubic:
 
     def cholesky(self, matrix: Array) -> Array:
         self.count += 1
-        return cholesky(matrix)
+        return cholesky(matrix)[0]
 
     def lower_inverse(self, factor: Array) -> Array:
         """The lower triangle of (L Lᵀ)⁻¹, with zeros above."""

@@ -1,6 +1,6 @@
 """One chain: how it starts, and how it goes on from a state that can be stored."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.random import Generator
@@ -11,7 +11,7 @@ from engplvm.mcmc.guided import GuidedSampler
 from engplvm.mcmc.process import Process
 from engplvm.mcmc.schemes import SchemeSampler
 from engplvm.mcmc.step_sizes import StepSizes
-from engplvm.runtime.records import Record
+from engplvm.specs.mcmc import Scheme
 
 _START_SPREAD = 0.5
 
@@ -20,8 +20,8 @@ _START_SPREAD = 0.5
 class State:
     parameters: Array
     latents: Array  # [labels], so that a state holds whatever order a process gives its latents
-    guide: Record | None
-    steps: Record = field(default_factory=dict)
+    guide: Guide | None  # None under a classic scheme
+    steps: StepSizes = field(default_factory=StepSizes)
     iteration: int = 0
     cubic_operations: int = 0
 
@@ -32,16 +32,16 @@ def first_state(process: Process, rng: Generator) -> State:
     guide = first_guide(process, parameters)
     draw = guide.regression(process, parameters).draw(rng.normal(size=(2, len(process.inputs))))
     latents = guide.scale(parameters[0]) * draw.latents
-    return State(parameters, latents[process.owners], asdict(guide))
+    return State(parameters, latents[process.owners], guide)
 
 
 class Chain:
-    """`scheme` holds the arguments of a `SchemeSampler`. None means the default sampler."""
+    """With no scheme it uses the default sampler."""
 
     def __init__(
         self,
         process: Process,
-        scheme: dict[str, str] | None,
+        scheme: Scheme | None,
         warmup: int,
         rng: Generator,
         state: State | None = None,
@@ -53,14 +53,13 @@ class Chain:
         self.process, self.warmup, self.rng = process, warmup, rng
         self.iteration, latents = state.iteration, process.by_latent(state.latents)
         process.cubic.count += state.cubic_operations
-        self.steps = StepSizes(**state.steps)
+        self.steps, self.guide = state.steps, None if scheme else state.guide
         self.sampler: GuidedSampler | SchemeSampler
         if scheme:
-            self.sampler = SchemeSampler(process, state.parameters, latents, **scheme)
+            self.sampler = SchemeSampler(process, state.parameters, latents, scheme)
         else:
-            assert state.guide is not None
-            guide = Guide(**state.guide)
-            self.sampler = GuidedSampler(process, state.parameters, latents, guide)
+            assert self.guide is not None
+            self.sampler = GuidedSampler(process, state.parameters, latents, self.guide)
 
     def step(self) -> None:
         self.steps.schedule(self.iteration, self.warmup)
@@ -73,8 +72,8 @@ class Chain:
         return State(
             self.sampler.parameters,
             self.sampler.latents[self.process.owners],
-            self.sampler.tuning(),
-            asdict(self.steps),
+            self.guide,
+            self.steps,
             self.iteration,
             self.process.cubic.count,
         )

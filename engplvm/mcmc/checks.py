@@ -5,8 +5,8 @@ import numpy as np
 from engplvm.data import TrainingData
 from engplvm.errors import InputError
 from engplvm.mcmc.costs import stored_values
+from engplvm.mcmc.encoding import Encoding, fit_encoding, varying_columns
 from engplvm.mcmc.problem import pose, usable_rows
-from engplvm.scaling import varying_columns
 from engplvm.specs.mcmc import McmcSpec
 
 MAX_ROWS = 2000
@@ -25,7 +25,7 @@ def check(spec: McmcSpec, data: TrainingData) -> None:
             f'The table has {len(rows):,} labelled rows, and "gp_mcmc" takes at most '
             f'{MAX_ROWS:,}, as its cost is cubic. Use a sample of the rows or an "ensemble" job.'
         )
-    columns = int(varying_columns(data.values[rows]).sum())
+    columns = len(varying_columns(data, rows))
     if not columns:
         raise InputError("No column varies among the labelled rows, so there is nothing to learn.")
     if columns > MAX_COLUMNS:
@@ -33,6 +33,7 @@ def check(spec: McmcSpec, data: TrainingData) -> None:
             f'The table has {columns:,} columns that vary, and "gp_mcmc" takes at most '
             f'{MAX_COLUMNS}. List some under "ignore", or use an "ensemble" job.'
         )
+    _check_levels(data, fit_encoding(data, rows))
     stored = stored_values(spec, pose(data))
     if stored > MAX_STORED_VALUES:
         raise InputError(
@@ -52,6 +53,17 @@ def _check_classes(classes: list[str]) -> None:
         raise InputError(
             f'The label has {len(classes):,} classes, and "gp_mcmc" takes at most {MAX_CLASSES}. '
             'Check that "label" names a column of classes, not of measurements.'
+        )
+
+
+def _check_levels(data: TrainingData, encoding: Encoding) -> None:
+    if len(encoding.sources) > MAX_COLUMNS:
+        levels = np.bincount(encoding.sources)
+        widest = data.columns[levels.argmax()]
+        raise InputError(
+            f"With one for each level of a categorical column, the table has {levels.sum():,} "
+            f'columns, and "gp_mcmc" takes at most {MAX_COLUMNS}. "{widest}" has {levels.max():,} '
+            'levels. List it under "ignore", or use an "ensemble" job.'
         )
 
 

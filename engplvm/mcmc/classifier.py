@@ -7,10 +7,10 @@ import numpy as np
 from engplvm.arrays import Array
 from engplvm.data import TrainingData
 from engplvm.matrix import Matrix
-from engplvm.mcmc.chain_tasks import run_segment
-from engplvm.mcmc.draws import gather_draws, model_record
-from engplvm.mcmc.model import McmcModel
-from engplvm.mcmc.problem import pose
+from engplvm.mcmc.chain_tasks import Sampling, run_segment
+from engplvm.mcmc.draws import gather_draws
+from engplvm.mcmc.model import Posterior, open_model
+from engplvm.mcmc.problem import Assumptions, pose
 from engplvm.runtime.records import Record
 from engplvm.runtime.tasks import seed_for
 
@@ -27,16 +27,15 @@ class McmcClassifier:
         columns = [str(axis) for axis in range(latents.shape[1])]
         classes = [str(index) for index in range(class_count or labels.max() + 1)]
         data = TrainingData(Matrix(latents[rows]), columns, labels[rows], classes)
-        problem = pose(data)
-        settings: Record = {"likelihood": "logistic", "scheme": None, "state": None}
-        warmup = self.draws // 2
-        settings |= {"warmup": warmup, "stride": 2, "until": warmup + self.draws}
+        problem, warmup = pose(data), self.draws // 2
+        sampling = Sampling(Assumptions(), scheme=None, warmup=warmup, stride=2)
         chain = [
-            [run_segment(data, positive=one, seed=seed_for(self.seed, one), **settings)]
+            [run_segment(data, sampling, one, warmup + self.draws, seed_for(self.seed, one))]
             for one in problem.positives
         ]
         draws = gather_draws([chain], warmup, self.draws)
-        return self._open(model_record(data, problem, "logistic", draws))
+        posterior = Posterior(columns, classes, data.kinds, sampling.assumptions, problem, draws)
+        return self._open(posterior.to_record())
 
     def predict_proba(self, latents: Array) -> Array:
         """[P, C]; column c is class c."""
@@ -52,7 +51,7 @@ class McmcClassifier:
         return cls()._open(record)
 
     def _open(self, record: Record) -> Self:
-        self._record, self._model = record, McmcModel(record)
+        self._record, self._model = record, open_model(record)
         return self
 
     def _sample(self, labels: Array) -> Array:

@@ -15,9 +15,9 @@ def segment_length(spec: McmcSpec, problem: Problem) -> int:
     gradient = 5e-4 + (3.5e-8 + 1e-10 * columns) * rows**2 + 5e-11 * rows**3
     gradients = 8.0
     if scheme := spec.chosen_scheme():
-        gradients = {"mh": 0.4, "hmc": 5, "smmala": 1 + columns}[scheme["parameter_operator"]]
-        gradients *= {"asis": 2, "surr": 2, "khr": 4}.get(scheme["scheme"], 1)
-        gradients += 4 if scheme["latent_operator"] == "smmala" else 1
+        gradients = {"mh": 0.4, "hmc": 5, "smmala": 1 + columns}[scheme.parameter_operator]
+        gradients *= {"asis": 2, "surr": 2, "khr": 4}.get(scheme.scheme, 1)
+        gradients += 4 if scheme.latent_operator == "smmala" else 1
     return max(1, int(_SEGMENT_SECONDS / (gradients * gradient)))
 
 

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.optimize import minimize
 
 from engplvm.arrays import Array
-from engplvm.mcmc.hyperprior import hyperprior_slope, log_hyperprior
 from engplvm.mcmc.process import Prior, Process
 from engplvm.mcmc.regression import Regression
 
@@ -60,20 +59,23 @@ class EpFit:
     log_evidence: float
 
     def log_posterior(self) -> float:
-        return self.log_evidence + log_hyperprior(self.regression.prior.parameters)
+        parameters = self.regression.prior.parameters
+        return self.log_evidence + self.process.hyperprior.log_density(parameters)
 
     def predict(self, inputs: Array) -> Array:
         """The probability [P] of the positive class at new rows [P, D]."""
         return self.process.link.average(*self.regression.predict(inputs))
 
 
-def fit_ep(process: Process, parameters: Array, sites: Array) -> EpFit:
+def fit_ep(
+    process: Process, parameters: Array, sites: Array, tolerance: float = _TOLERANCE
+) -> EpFit:
     prior = process.prior(parameters)
     for _ in range(_MAX_SWEEPS):
         regression = condition(process, prior, sites)
         updated, log_evidence = sweep(process, regression, sites)
         change = updated - sites
-        if np.abs(change).max() < _TOLERANCE:
+        if np.abs(change).max() < tolerance:
             break
         sites = sites + _DAMPING * change
     return EpFit(process, regression, sites, log_evidence)
@@ -94,7 +96,7 @@ def _climb(process: Process, start: Array) -> EpFit:
         nonlocal sites
         fit = fit_ep(process, parameters, sites)
         sites = fit.sites
-        gradient = fit.regression.evidence_gradient() + hyperprior_slope(parameters)
+        gradient = fit.regression.evidence_gradient() + process.hyperprior.slope(parameters)
         return -fit.log_posterior(), -gradient
 
     bounds = [(-8, 12)] * len(start)

@@ -7,7 +7,6 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.mcmc import ep
-from engplvm.mcmc.hyperprior import to_scores
 from engplvm.mcmc.process import Process
 from engplvm.mcmc.regression import Regression
 
@@ -63,7 +62,8 @@ class Guide:
 
 def first_guide(process: Process, parameters: Array) -> Guide:
     spread = np.full(len(parameters), 0.3)
-    guide = Guide(ep.first_sites(process), 0.0, to_scores(parameters), spread, 1 / spread)
+    scores = process.hyperprior.to_scores(parameters)
+    guide = Guide(ep.first_sites(process), 0.0, scores, spread, 1 / spread)
     for _ in range(4):
         guide.learn_sites(process, guide.regression(process, parameters), parameters[0], 0.7)
     return guide

@@ -9,8 +9,6 @@ That is the exact posterior for any sites. With good ones the last ratio is near
 parameters move as if the latents had been integrated out.
 """
 
-import math
-from dataclasses import asdict
 from functools import cached_property
 
 import numpy as np
@@ -19,11 +17,11 @@ from numpy.random import Generator
 from engplvm.arrays import Array
 from engplvm.mcmc import operators
 from engplvm.mcmc.guide import Guide
-from engplvm.mcmc.hyperprior import from_scores, log_variance_at, score_slopes, to_scores
+from engplvm.mcmc.hyperprior import log_variance_at
 from engplvm.mcmc.process import Process
 from engplvm.mcmc.regression import Regression
 from engplvm.mcmc.step_sizes import Move, StepSizes
-from engplvm.runtime.records import Record
+from engplvm.numerics.hmc import swing
 
 _MOVE = Move(operators.hmc, 0.75)
 _LEARNING_SHARE = 0.8  # of warm-up; in the rest only the step size adapts
@@ -40,7 +38,7 @@ class GuidedPoint:
     ) -> None:
         self.process, self.guide, self.position = process, guide, position
         self.scores = position[: len(guide.mean)]
-        self.parameters = from_scores(self.scores)
+        self.parameters = process.hyperprior.from_scores(self.scores)
         self.regression = regression or guide.regression(process, self.parameters)
         self.scale = guide.scale(self.parameters[0])
         self.draw = self.regression.draw(position[len(guide.mean) :].reshape(2, -1))
@@ -64,7 +62,8 @@ class GuidedPoint:
         in_parameters = self.draw.parameter_gradient(passed)
         kept = self.scale**-2  # the share of a change in log σ that the scale does not take
         in_parameters[0] = kept * in_parameters[0] + (1 - kept) / 2 * (slope @ self.latents)
-        return np.concatenate([in_parameters * score_slopes(self.scores) - self.scores, in_normals])
+        in_scores = in_parameters * self.process.hyperprior.score_slopes(self.scores)
+        return np.concatenate([in_scores - self.scores, in_normals])
 
 
 class Swing(operators.Motion):
@@ -90,8 +89,7 @@ class Swing(operators.Motion):
     def drift(self, position: Array, momentum: Array, time: float) -> tuple[Array, Array]:
         head, variance_change = self.head, time * self.speeds[0] * momentum[0]
         time *= self.pace(position[0] + variance_change / 2)
-        cos, sin = math.cos(_LATENT_SPEED * time), math.sin(_LATENT_SPEED * time)
-        moved, turned = cos * position + sin * momentum, cos * momentum - sin * position
+        moved, turned = swing(position, momentum, _LATENT_SPEED * time)
         moved[head] = position[head] + time * self.speeds[head] * momentum[head]
         moved[0] = position[0] + variance_change
         turned[head] = momentum[head]
@@ -123,13 +121,11 @@ class GuidedSampler:
             self.guide.learn_sites(self.process, point.regression, self.parameters[0], rate)
             self._point = None
 
-    def tuning(self) -> Record | None:
-        return asdict(self.guide)
-
     def _locate(self, rng: Generator) -> GuidedPoint:
         """The point that gives the present latents under the present guide."""
         regression = self.guide.regression(self.process, self.parameters)
         unscaled = self.latents / self.guide.scale(self.parameters[0])
         normals = regression.normals_behind(unscaled, rng)
-        position = np.concatenate([to_scores(self.parameters), normals.ravel()])
+        scores = self.process.hyperprior.to_scores(self.parameters)
+        position = np.concatenate([scores, normals.ravel()])
         return GuidedPoint(self.process, self.guide, position, regression)

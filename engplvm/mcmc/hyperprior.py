@@ -1,7 +1,10 @@
-"""The prior of the parameters (log σ, log τ): σ ~ InvGamma(1, 1) and each τ ~ Gamma(1, 1).
+"""The prior of the parameters (log σ, log τ).
 
-So 1/σ and each τ are unit exponentials. A score is the standard normal with the same quantile.
+Each has a power p and a centre c for which exp(p (parameter - c)) is a unit exponential. A score is
+the standard normal with the same quantile.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
@@ -10,37 +13,50 @@ from engplvm.arrays import Array
 from engplvm.mcmc.links import mills_ratio
 
 
-def log_hyperprior(parameters: Array) -> float:
-    logs = _flip_first(parameters)
-    return float((logs - np.exp(logs)).sum())
+@dataclass(frozen=True)
+class Hyperprior:
+    """In all of them σ ~ InvGamma(1, 1), which the samplers rely on."""
 
+    powers: Array  # [1 + D]
+    centres: Array
 
-def hyperprior_slope(parameters: Array) -> Array:
-    return _flip_first(1 - hyperprior_curvature(parameters))
+    @classmethod
+    def poster(cls, inputs: int) -> "Hyperprior":
+        """Each τ ~ Gamma(1, 1)."""
+        return cls(np.r_[-1.0, np.ones(inputs)], np.zeros(1 + inputs))
 
+    @classmethod
+    def scaled(cls, inputs: int, columns: int) -> "Hyperprior":
+        """Each τ ~ InvGamma(1, 2√D), which puts two rows about a lengthscale apart for any D.
 
-def hyperprior_curvature(parameters: Array) -> Array:
-    return np.exp(_flip_first(parameters))
+        The inputs outnumber the D columns if some are categorical.
+        """
+        centre = np.log(2 * np.sqrt(max(columns, 1)))
+        return cls(-np.ones(1 + inputs), np.r_[0, np.full(inputs, centre)])
 
+    def log_density(self, parameters: Array) -> float:
+        logs = self._logs(parameters)
+        return float((logs - np.exp(logs)).sum())
 
-def to_scores(parameters: Array) -> Array:
-    return ndtri_exp(-np.exp(_flip_first(parameters)))
+    def slope(self, parameters: Array) -> Array:
+        return self.powers * (1 - np.exp(self._logs(parameters)))
 
+    def curvature(self, parameters: Array) -> Array:
+        return self.powers**2 * np.exp(self._logs(parameters))
 
-def from_scores(scores: Array) -> Array:
-    return _flip_first(np.log(-log_ndtr(scores)))
+    def to_scores(self, parameters: Array) -> Array:
+        return ndtri_exp(-np.exp(self._logs(parameters)))
+
+    def from_scores(self, scores: Array) -> Array:
+        return self.centres + np.log(-log_ndtr(scores)) / self.powers
+
+    def score_slopes(self, scores: Array) -> Array:
+        """The derivative of each parameter in its score."""
+        return mills_ratio(scores) / log_ndtr(scores) / self.powers
+
+    def _logs(self, parameters: Array) -> Array:
+        return self.powers * (parameters - self.centres)
 
 
 def log_variance_at(score: float) -> float:
     return -np.log(-log_ndtr(score))
-
-
-def score_slopes(scores: Array) -> Array:
-    """The derivative of each parameter in its score."""
-    return _flip_first(mills_ratio(scores) / log_ndtr(scores))
-
-
-def _flip_first(values: Array) -> Array:
-    flipped = values.copy()
-    flipped[0] *= -1
-    return flipped

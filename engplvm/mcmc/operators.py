@@ -14,6 +14,7 @@ from numpy.random import Generator
 
 from engplvm.arrays import Array
 from engplvm.mcmc.algebra import divide, half_log_determinant, multiply, solve
+from engplvm.numerics.hmc import leapfrog
 
 MAX_LEAPFROG_STEPS = 10
 
@@ -102,11 +103,16 @@ def hmc(
     motion = motion or Motion()
     steps = steps or int(rng.integers(MAX_LEAPFROG_STEPS)) + 1
     first = rng.normal(size=len(point.position))
-    momentum = first + size / 2 * motion.force(point)
-    for remaining in reversed(range(steps)):
-        position, momentum = motion.drift(point.position, momentum, size)
-        point = point.moved(position)
-        momentum = momentum + (size if remaining else size / 2) * motion.force(point)
+    point, momentum = leapfrog(
+        point,
+        point.position,
+        first,
+        size,
+        steps,
+        point_at=point.moved,
+        force=motion.force,
+        drift=motion.drift,
+    )
     return point, 0.5 * (first @ first - momentum @ momentum)
 
 

@@ -10,15 +10,11 @@ from numpy.random import Generator
 
 from engplvm.arrays import Array
 from engplvm.mcmc import operators
-from engplvm.mcmc.algebra import cholesky, multiply, plus_diagonal
-from engplvm.mcmc.hyperprior import (
-    hyperprior_curvature,
-    hyperprior_slope,
-    log_hyperprior,
-)
+from engplvm.mcmc.algebra import multiply, plus_diagonal
 from engplvm.mcmc.process import Prior, Process
 from engplvm.mcmc.regression import Draw, Regression
 from engplvm.mcmc.step_sizes import Move
+from engplvm.numerics.linalg import cholesky
 
 PARAMETER_MOVES = {
     "mh": Move(operators.random_walk, 0.25),
@@ -54,17 +50,17 @@ class ParameterPoint(ABC):
 
     @cached_property
     def log_density(self) -> float:
-        return self.log_factor() + log_hyperprior(self.position)
+        return self.log_factor() + self.process.hyperprior.log_density(self.position)
 
     @cached_property
     def gradient(self) -> Array:
-        return self.factor_gradient() + hyperprior_slope(self.position)
+        return self.factor_gradient() + self.process.hyperprior.slope(self.position)
 
     @cached_property
     def metric_factor(self) -> Array:
         # The unit floor bounds the step along a parameter that nothing but its prior's tail holds.
-        floor = np.maximum(hyperprior_curvature(self.position), 1)
-        return cholesky(plus_diagonal(self.information(), floor))
+        floor = np.maximum(self.process.hyperprior.curvature(self.position), 1)
+        return cholesky(plus_diagonal(self.information(), floor))[0]
 
 
 @dataclass

@@ -1,99 +1,114 @@
 """The `gp_mcmc` job: chains side by side, each a sequence of short tasks, and then a summary."""
 
-import functools
-from collections.abc import Callable
+from collections.abc import Iterable
+from typing import TypeVar
+
+import numpy as np
 
 from engplvm.data import TrainingData
+from engplvm.mcmc.chain_tasks import EpAtMap, Sampling, fit_ep, run_segment
 from engplvm.mcmc.costs import latent_stride, segment_length
-from engplvm.mcmc.draws import Run, gather_draws, model_record
-from engplvm.mcmc.problem import Problem, pose
-from engplvm.mcmc.wording import table_warnings, warning
+from engplvm.mcmc.diagnostics import Diagnosis, diagnose_each
+from engplvm.mcmc.draws import Draws, Run, gather_draws
+from engplvm.mcmc.held_out import Score, leave_one_out, scored_parameters
+from engplvm.mcmc.model import Posterior
+from engplvm.mcmc.problem import Assumptions, pose
+from engplvm.mcmc.summary import Findings, summarise
+from engplvm.runtime.calls import both, call, gather, need
 from engplvm.runtime.records import Record
-from engplvm.runtime.search import SKIPPED, Plan, SearchFailed, Status, require
-from engplvm.runtime.tasks import Failure, Task, make_task, seed_for
+from engplvm.runtime.search import SKIPPED, Plan, SearchFailed, Status
+from engplvm.runtime.tasks import Failure, seed_for
 from engplvm.specs.mcmc import McmcSpec
+
+Result = TypeVar("Result")
 
 
 def plan(spec: McmcSpec, data: TrainingData, status: Status) -> Plan[Record]:
-    problem = pose(data)
-    length = segment_length(spec, problem)
-    segments = -(-sum(spec.lengths()) // length) * spec.chains
-    status.expected_tasks["mcmc"] = (segments + spec.ep) * len(problem.positives) + 1
+    steps = _Steps(spec, data)
+    problem = steps.problem
+    tasks_a_class = len(steps.starts) * spec.chains + spec.ep + 1
+    status.expected_tasks["mcmc"] = tasks_a_class * len(problem.positives) + 1
 
-    chains = [_chain(spec, data, problem, chain, length) for chain in range(spec.chains)]
-    *ended, ep = yield [*chains, _fit_ep(spec, problem)]
+    ended, ep = yield from both(gather(map(steps.chain, range(spec.chains))), steps.fit_ep())
     runs = [chain for chain in ended if not isinstance(chain, Failure)]
     failures = [chain for chain in ended if isinstance(chain, Failure) and chain is not SKIPPED]
     if not runs:
         raise SearchFailed(f"No chain could be run. {failures[0].message}")
 
-    warnings = table_warnings(data, problem)
-    warnings += [warning("chain_failed", f"A chain was left out. {f.message}") for f in failures]
-    if isinstance(ep, Failure):
-        warnings.append(warning("ep_failed", f"There is no EP fit. {ep.message}"))
     draws = gather_draws(runs, *spec.lengths())
-    partial = SKIPPED in ended or draws["iterations"] < sum(spec.lengths())
-    result = yield from require(
-        make_task(
-            "engplvm.mcmc.summary:summarise",
-            "summarise the chains",
-            essential=True,
-            spec=spec.model_dump(exclude={"dataset_id", "time_limit"}),
-            parameters=draws["parameters"],
-            log_likelihoods=draws["log_likelihoods"],
-            last_states=[run[-1]["state"] for chain in runs for run in chain],
-            iterations=draws["iterations"],
-            partial=partial,
-            ep=None if isinstance(ep, Failure) else ep,
-            warnings=warnings,
-        )
+    diagnoses, held_out = yield from both(_diagnose(draws), steps.score(draws))
+    findings = Findings(
+        draws,
+        last_states=[run[-1].state for chain in runs for run in chain],
+        parameters=diagnoses[:-1],
+        log_likelihood=diagnoses[-1],
+        held_out=held_out,
+        ep=ep,
+        failed_chains=failures,
+        partial=SKIPPED in ended or draws.iterations < sum(spec.lengths()),
     )
-    model = model_record(data, problem, spec.likelihood, draws)
-    return {"kind": spec.kind, "result": result, "model": model}
+    posterior = Posterior(data.columns, data.classes, data.kinds, steps.assumptions, problem, draws)
+    result = summarise(spec, data, problem, findings)
+    return {"kind": spec.kind, "result": result, "model": posterior.to_record()}
 
 
-def _chain(
-    spec: McmcSpec, data: TrainingData, problem: Problem, chain: int, length: int
-) -> Plan[list[Run] | Failure]:
-    """One run for each class against the rest. If any fails, so does the chain."""
-    warmup, draws = spec.lengths()
+class _Steps:
+    """Each is taken once for each class against the rest."""
 
-    def segment(positive: int, start: int, state: Record | None) -> Task:
-        return make_task(
-            "engplvm.mcmc.chain_tasks:run_segment",
-            f'run chain {chain + 1} for "{data.classes[positive]}" from iteration {start}',
-            essential=chain == start == 0,
-            positive=positive,
-            likelihood=spec.likelihood,
-            scheme=spec.chosen_scheme(),
-            warmup=warmup,
-            stride=latent_stride(draws),
-            until=min(start + length, warmup + draws),
-            seed=seed_for(spec.seed, positive, chain, start),
-            state=state,
+    def __init__(self, spec: McmcSpec, data: TrainingData) -> None:
+        self.spec, self.classes, self.problem = spec, data.classes, pose(data)
+        self.assumptions = Assumptions(spec.likelihood, spec.hyperprior)
+        warmup, draws = spec.lengths()
+        self.sampling = Sampling(
+            self.assumptions, spec.chosen_scheme(), warmup, latent_stride(draws)
         )
+        self.starts = range(0, warmup + draws, segment_length(spec, self.problem))
 
-    starts = range(0, warmup + draws, length)
-    runs = yield [_run(functools.partial(segment, one), starts) for one in problem.positives]
-    return next((run for run in runs if isinstance(run, Failure)), runs)
+    def chain(self, chain: int) -> Plan[list[Run] | Failure]:
+        return _all_or_failure(self._run(chain, positive) for positive in self.problem.positives)
+
+    def fit_ep(self) -> Plan[list[EpAtMap] | Failure]:
+        positives = self.problem.positives if self.spec.ep else []
+        return _all_or_failure(call(fit_ep, "fit EP")(self.assumptions, one) for one in positives)
+
+    def score(self, draws: Draws) -> Plan[Score | Failure]:
+        task = call(leave_one_out, "score held-out rows", essential=True)
+        against_rest = yield from _all_or_failure(
+            task(self.assumptions, positive, scored_parameters(draws, place))
+            for place, positive in enumerate(self.problem.positives)
+        )
+        if isinstance(against_rest, Failure):
+            return against_rest
+        probabilities = self.problem.class_probabilities(against_rest, len(self.classes))
+        return Score.of(probabilities, self.problem.labels)
+
+    def _run(self, chain: int, positive: int) -> Plan[Run | Failure]:
+        run: Run = []
+        for start in self.starts:
+            label = f'run chain {chain + 1} for "{self.classes[positive]}" from iteration {start}'
+            segment = yield from call(run_segment, label, essential=chain == start == 0)(
+                self.sampling,
+                positive,
+                until=min(start + self.starts.step, self.starts.stop),
+                seed=seed_for(self.spec.seed, positive, chain, start),
+                state=run[-1].state if run else None,
+            )
+            if isinstance(segment, Failure):
+                return run if run and segment is SKIPPED else segment
+            run.append(segment)
+        return run
 
 
-def _run(segment: Callable[[int, Record | None], Task], starts: range) -> Plan[Run | Failure]:
-    run: Run = []
-    for start in starts:
-        [result] = yield [segment(start, run[-1]["state"] if run else None)]
+def _diagnose(draws: Draws) -> Plan[list[Diagnosis]]:
+    """Each parameter, class by class, and then the log likelihood."""
+    quantities = [*draws.parameters.transpose(1, 3, 0, 2), [draws.log_likelihoods.sum(axis=1)]]
+    return need(diagnose_each, "summarise the chains")(np.concatenate(quantities))
+
+
+def _all_or_failure(plans: Iterable[Plan[Result | Failure]]) -> Plan[list[Result] | Failure]:
+    results: list[Result] = []
+    for result in (yield from gather(plans)):
         if isinstance(result, Failure):
-            return run if run and result is SKIPPED else result
-        run.append(result)
-    return run
-
-
-def _fit_ep(spec: McmcSpec, problem: Problem) -> Plan[list[Record] | Failure | None]:
-    if not spec.ep:
-        return None
-    function = "engplvm.mcmc.chain_tasks:fit_ep"
-    fits = yield [
-        make_task(function, "fit EP", positive=positive, likelihood=spec.likelihood)
-        for positive in problem.positives
-    ]
-    return next((fit for fit in fits if isinstance(fit, Failure)), fits)
+            return result
+        results.append(result)
+    return results

@@ -6,20 +6,47 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.data import TrainingData
-from engplvm.scaling import Scaling, fit_scaling
+from engplvm.mcmc.encoding import Encoding, blocks_of, fit_encoding
+from engplvm.mcmc.hyperprior import Hyperprior
+from engplvm.mcmc.process import Process, make_process
+
+
+@dataclass(frozen=True)
+class Assumptions:
+    """The spec's choices of model, by name."""
+
+    likelihood: str = "logistic"
+    hyperprior: str = "scaled"
 
 
 @dataclass(frozen=True)
 class Problem:
     rows: Array  # [N]: the table's rows that have a label and at least one value
-    inputs: Array  # [N, D] standardised, without constant columns, and 0 in the gaps
+    inputs: Array  # [N, D], 0 in the gaps
     labels: Array  # [N]
-    scaling: Scaling
-    columns: list[str]  # [D]
+    encoding: Encoding
+    columns: list[str]  # [D]: the inputs' names
     positives: list[int]  # the classes that are each set against the rest
+    gaps: int = 0  # the cells that were set to their column's mean
 
     def signs(self, positive: int) -> Array:
         return np.where(self.labels == positive, 1.0, -1.0)
+
+    def process(self, positive: int, assumptions: Assumptions) -> Process:
+        inputs = self.inputs.shape[1]
+        if assumptions.hyperprior == "poster":
+            hyperprior = Hyperprior.poster(inputs)
+        else:
+            hyperprior = Hyperprior.scaled(inputs, len(np.unique(self.encoding.sources)))
+        return make_process(self.inputs, self.signs(positive), assumptions.likelihood, hyperprior)
+
+    def class_probabilities(self, against_rest: list[Array], classes: int) -> Array:
+        """[P, C], from each positive class's probability [P]. Past two classes it normalises."""
+        shares = np.zeros((len(against_rest[0]), classes))
+        shares[:, self.positives] = np.clip(np.transpose(against_rest), 1e-12, 1 - 1e-12)
+        if len(self.positives) == 1:
+            shares[:, self.labels.min()] = 1 - shares.sum(axis=1)
+        return shares / shares.sum(axis=1, keepdims=True)
 
 
 def usable_rows(data: TrainingData) -> Array:
@@ -30,9 +57,10 @@ def usable_rows(data: TrainingData) -> Array:
 def pose(data: TrainingData) -> Problem:
     assert data.labels is not None
     rows = usable_rows(data)
-    scaling = fit_scaling(data.values[rows], "standard")
-    inputs = np.nan_to_num(scaling.apply(data.values[rows]))
-    columns = [name for name, kept in zip(data.columns, scaling.varying, strict=True) if kept]
-    present = np.unique(data.labels[rows]).tolist()
+    encoding, labels = fit_encoding(data, rows), data.labels[rows]
+    inputs = np.concatenate([encoding.apply(part) for part in blocks_of(data, rows)])
+    gaps = int(np.isnan(inputs[:, np.unique(encoding.sources, return_index=True)[1]]).sum())
+    present = np.unique(labels).tolist()
     positives = present[1:] if len(present) == 2 else present
-    return Problem(rows, inputs, data.labels[rows], scaling, columns, positives)
+    names = encoding.names(data)
+    return Problem(rows, np.nan_to_num(inputs), labels, encoding, names, positives, gaps)

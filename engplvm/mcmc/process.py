@@ -15,13 +15,13 @@ import numpy as np
 from scipy.linalg import lapack
 
 from engplvm.arrays import Array
+from engplvm.gplvm.kernels.rbf import Rbf
 from engplvm.mcmc.algebra import Cubic, diagonal_of
+from engplvm.mcmc.hyperprior import Hyperprior
 from engplvm.mcmc.links import LINKS, Link
-from engplvm.numerics.fast_exp import compiled, exp
 
 JITTER = 1e-6
 _LARGEST_PARAMETER = 40.0
-_SMALLEST_EXPONENT = -40.0  # keeps denormal numbers, which are slow, out of the factors
 
 
 @dataclass
@@ -30,6 +30,7 @@ class Process:
     owners: Array  # [labels]: the latent that each label belongs to
     signs: Array  # [labels], ±1
     link: Link
+    hyperprior: Hyperprior
     cubic: Cubic = field(default_factory=Cubic)
 
     def prior(self, parameters: Array) -> "Prior":
@@ -63,23 +64,12 @@ class Process:
         return self.total(self.link.curvature(self.margins(latents)))
 
 
-def make_process(inputs: Array, signs: Array, likelihood: str) -> Process:
+def make_process(inputs: Array, signs: Array, likelihood: str, hyperprior: Hyperprior) -> Process:
     """Latents are ordered most informative first, which steadies the Cholesky factor."""
     distinct, owners = np.unique(inputs, axis=0, return_inverse=True)
-    process = Process(distinct, owners, signs, LINKS[likelihood])
+    process = Process(distinct, owners, signs, LINKS[likelihood], hyperprior)
     order = lapack.dpstrf(process.prior(process.typical_parameters()).covariance)[1] - 1
-    return Process(distinct[order], np.argsort(order)[owners], signs, process.link)
-
-
-@compiled
-def _exponentiate(products: Array, left: Array, right: Array, variance: float) -> None:
-    """From the dot products of two sets of rows, in place, to their covariances."""
-    left_norms, right_norms = (left**2).sum(axis=1) / 2, (right**2).sum(axis=1) / 2
-    for row in range(len(left)):
-        for column in range(len(right)):
-            exponent = products[row, column] - left_norms[row] - right_norms[column]
-            exponent = _SMALLEST_EXPONENT if exponent < _SMALLEST_EXPONENT else exponent
-            products[row, column] = variance * exp(0.0 if exponent > 0 else exponent)
+    return Process(distinct[order], np.argsort(order)[owners], signs, process.link, hyperprior)
 
 
 class Prior:
@@ -125,9 +115,8 @@ class Prior:
             yield self.covariance * (column[:, None] - column) ** 2
 
     def _between(self, left: Array, right: Array) -> Array:
-        # A copy keeps NumPy off its symmetric product, which is slower for thin matrices.
-        covariance = left @ right.T.copy()
-        _exponentiate(covariance, left, right, self.variance)
+        covariance = Rbf().covariance(left, right)
+        covariance *= self.variance
         return covariance
 
     def rescaled(self, log_variance: float) -> "Prior":

@@ -10,7 +10,7 @@ from engplvm.mcmc.latents import LatentUpdate
 from engplvm.mcmc.parameters import PARAMETER_MOVES, Ancillary, Joint, Sufficient, Surrogate
 from engplvm.mcmc.process import Process
 from engplvm.mcmc.step_sizes import StepSizes
-from engplvm.runtime.records import Record
+from engplvm.specs.mcmc import Scheme
 
 LATENT_UPDATES = 5  # for each update of the parameters, which costs far more
 
@@ -18,16 +18,7 @@ _Stage = Callable[[StepSizes, Generator], Sufficient | Ancillary | Surrogate | J
 
 
 class SchemeSampler:
-    def __init__(
-        self,
-        process: Process,
-        parameters: Array,
-        latents: Array,
-        *,
-        scheme: str,
-        latent_operator: str,
-        parameter_operator: str,
-    ) -> None:
+    def __init__(self, process: Process, parameters: Array, latents: Array, choice: Scheme) -> None:
         self.process, self.prior, self.latents = process, process.prior(parameters), latents
         stages: dict[str, list[_Stage]] = {
             "sa": [self._sufficient],
@@ -36,8 +27,9 @@ class SchemeSampler:
             "khr": [self._joint],
             "surr": [self._surrogate],
         }
-        self._stages = stages[scheme]
-        self._latent_operator, self._move = latent_operator, PARAMETER_MOVES[parameter_operator]
+        self._stages = stages[choice.scheme]
+        self._latent_operator = choice.latent_operator
+        self._move = PARAMETER_MOVES[choice.parameter_operator]
         self._update: LatentUpdate | None = None
         self._laplace: Joint | None = None
 
@@ -58,9 +50,6 @@ class SchemeSampler:
 
     def learn(self, iteration: int, warmup: int) -> None:
         """Nothing adapts here but the step sizes."""
-
-    def tuning(self) -> Record | None:
-        return None
 
     def _sufficient(self, steps: StepSizes, rng: Generator) -> Sufficient:
         point = Sufficient(self.process, self.prior, self.latents)

@@ -1,112 +1,130 @@
-"""The task that turns draws into a job's result."""
+"""A job's result."""
+
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from engplvm.arrays import Array
 from engplvm.data import TrainingData
-from engplvm.mcmc.diagnostics import diagnose
-from engplvm.mcmc.problem import pose
-from engplvm.mcmc.wording import parameter_names, warning
+from engplvm.mcmc.chain import State
+from engplvm.mcmc.chain_tasks import EpAtMap
+from engplvm.mcmc.diagnostics import MAX_R_HAT, MIN_ESS, Diagnosis, finite_or_none
+from engplvm.mcmc.draws import Draws
+from engplvm.mcmc.held_out import Score, guessing_score
+from engplvm.mcmc.problem import Problem
+from engplvm.mcmc.wording import parameter_names, table_warnings, warning
 from engplvm.runtime.records import Record
+from engplvm.runtime.tasks import Failure
 from engplvm.specs.mcmc import McmcSpec
 
-MAX_R_HAT = 1.05
-MIN_ESS = 100
+
+@dataclass(frozen=True)
+class Findings:
+    draws: Draws
+    last_states: list[State]
+    parameters: list[Diagnosis]
+    log_likelihood: Diagnosis  # stands for the latents, which can be stuck while parameters move
+    held_out: Score | Failure
+    ep: list[EpAtMap] | Failure  # empty unless it was asked for
+    failed_chains: list[Failure]
+    partial: bool
 
 
-def summarise(
-    data: TrainingData,
-    *,
-    spec: Record,
-    parameters: Array,
-    log_likelihoods: Array,
-    last_states: list[Record],
-    iterations: int,
-    partial: bool,
-    ep: list[Record] | None,
-    warnings: list[Record],
-) -> Record:
-    """For parameters [chain, class, draw, 1 + D] and log likelihoods [chain, class, draw]."""
-    job, problem = McmcSpec(**spec), pose(data)
-    chains, _, draws, _ = parameters.shape
-    names = parameter_names(problem, data.classes)
-    by_name = parameters.transpose(1, 3, 0, 2).reshape(len(names), chains, draws)
-    described = {name: _describe(values) for name, values in zip(names, by_name, strict=True)}
-    # The log likelihood stands for the latents, which can be stuck while the parameters move.
-    log_likelihood = _describe(log_likelihoods.sum(axis=1))
-    watched = [*described.values(), log_likelihood]
-    converged = iterations - draws >= job.lengths()[0] and all(map(_has_converged, watched))
-
+def summarise(spec: McmcSpec, data: TrainingData, problem: Problem, found: Findings) -> Record:
+    chains, _, draws, _ = found.draws.parameters.shape
+    names, warmup = parameter_names(problem, data.classes), found.draws.iterations - draws
+    parameters = dict(zip(names, found.parameters, strict=True))
+    watched = parameters | {"log_likelihood": found.log_likelihood}
+    converged = warmup >= spec.lengths()[0] and all(one.converged for one in watched.values())
+    scheme = spec.chosen_scheme()
     result = {
-        "sampler": job.chosen_scheme() or {"scheme": "default"},
-        "likelihood": job.likelihood,
+        "sampler": asdict(scheme) if scheme else {"scheme": "default"},
+        "likelihood": spec.likelihood,
+        "hyperprior": spec.hyperprior,
         "classes": data.classes,
         "rows": len(problem.rows),
         "chains": chains,
-        "warmup": iterations - draws,
+        "warmup": warmup,
         "draws": draws,
-        "parameters": described,
-        "log_likelihood": log_likelihood,
-        "min_ess": _number(np.array([one["ess"] for one in described.values()], float).min()),
-        "max_r_hat": _number(np.array([one["r_hat"] for one in described.values()], float).max()),
+        "parameters": {name: asdict(one) for name, one in parameters.items()},
+        "log_likelihood": asdict(found.log_likelihood),
+        "min_ess": finite_or_none(np.array([one.ess for one in found.parameters], float).min()),
+        "max_r_hat": finite_or_none(np.array([one.r_hat for one in found.parameters], float).max()),
         "converged": converged,
-        "acceptance": _acceptance([state["steps"] for state in last_states]),
-        "cubic_operations": sum(state["cubic_operations"] for state in last_states),
-        "ep": ep and _describe_ep(ep, names),
-        "partial": partial,
+        "held_out": _describe_held_out(found.held_out, problem),
+        "acceptance": _acceptance(found.last_states),
+        "cubic_operations": sum(state.cubic_operations for state in found.last_states),
+        "ep": _describe_ep(found.ep, names),
+        "partial": found.partial,
     }
-    if partial:
-        message = f"The time limit stopped the chains after {iterations:,} iterations."
-        warnings = [warning("time_limit", message), *warnings]
-    if not converged:
-        warnings = [_not_converged(job, described | {"log_likelihood": log_likelihood}), *warnings]
-    return result | {"summary": _sentence(result), "warnings": warnings}
+    warnings = [] if converged else [_not_converged(spec, watched)]
+    warnings += _run_warnings(found, problem) + table_warnings(data, problem)
+    summary = _convergence_sentence(result) + _held_out_sentence(result["held_out"])
+    return result | {"summary": summary, "warnings": warnings}
 
 
-def _describe(draws: Array) -> Record:
-    ess, r_hat = diagnose(draws)
-    return {"mean": draws.mean(), "sd": draws.std(), "ess": _number(ess), "r_hat": _number(r_hat)}
-
-
-def _number(value: float) -> float | None:
-    return float(value) if np.isfinite(value) else None
-
-
-def _has_converged(described: Record) -> bool:
-    return (described["r_hat"] or np.inf) < MAX_R_HAT and (described["ess"] or 0) >= MIN_ESS
-
-
-def _acceptance(steps: list[Record]) -> Record:
+def _acceptance(states: list[State]) -> dict[str, float]:
+    steps = [state.steps for state in states]
     return {
-        move: np.mean([one["accepted"][move] / one["proposed"][move] for one in steps])
-        for move in steps[0]["proposed"]
-        if all(move in one["proposed"] for one in steps)
+        move: float(np.mean([one.accepted[move] / one.proposed[move] for one in steps]))
+        for move in steps[0].proposed
+        if all(move in one.proposed for one in steps)
     }
 
 
-def _describe_ep(fits: list[Record], names: list[str]) -> Record:
-    best = np.concatenate([fit["parameters"] for fit in fits]).tolist()
+def _describe_held_out(score: Score | Failure, problem: Problem) -> Record | None:
+    if isinstance(score, Failure):
+        return None
+    guessing = asdict(guessing_score(problem))
+    return asdict(score) | {
+        "rows": len(problem.rows),
+        "method": "leave-one-out",
+        "guessing": guessing,
+    }
+
+
+def _describe_ep(fits: list[EpAtMap] | Failure, names: list[str]) -> Record | None:
+    if isinstance(fits, Failure) or not fits:
+        return None
+    best = np.concatenate([fit.parameters for fit in fits]).tolist()
     return {
-        "log_evidence": sum(fit["log_evidence"] for fit in fits),
+        "log_evidence": sum(fit.log_evidence for fit in fits),
         "parameters": dict(zip(names, best, strict=True)),
     }
 
 
-def _not_converged(job: McmcSpec, watched: dict[str, Record]) -> Record:
-    failing = [name for name, described in watched.items() if not _has_converged(described)]
+def _run_warnings(found: Findings, problem: Problem) -> list[Record]:
+    warnings = []
+    if found.partial:
+        message = f"The time limit stopped the chains after {found.draws.iterations:,} iterations."
+        warnings.append(warning("time_limit", message))
+    if isinstance(found.held_out, Failure):
+        message = f"There is no held-out score. {found.held_out.message}"
+        warnings.append(warning("held_out_failed", message))
+    elif found.held_out.log_loss >= guessing_score(problem).log_loss:
+        message = "Held-out rows are predicted no better than by the classes' shares alone."
+        warnings.append(warning("no_better_than_guessing", message))
+    for failure in found.failed_chains:
+        warnings.append(warning("chain_failed", f"A chain was left out. {failure.message}"))
+    if isinstance(found.ep, Failure):
+        warnings.append(warning("ep_failed", f"There is no EP fit. {found.ep.message}"))
+    return warnings
+
+
+def _not_converged(spec: McmcSpec, watched: dict[str, Diagnosis]) -> Record:
+    failing = [name for name, diagnosis in watched.items() if not diagnosis.converged]
     cause = "They were stopped in warm-up."
     if failing:
-        worst = min(failing, key=lambda name: watched[name]["ess"] or 0)
+        worst = min(failing, key=lambda name: watched[name].ess or 0)
         cause = (
             f"{len(failing)} of {len(watched)} quantities miss an R-hat under {MAX_R_HAT} or an "
             f"ESS of {MIN_ESS}; the worst is {worst}."
         )
-    other = ', or omit "scheme" and the operators' if job.chosen_scheme() else ""
+    other = ', or omit "scheme" and the operators' if spec.chosen_scheme() else ""
     advice = f'Treat the estimates as rough. Run longer chains ("warmup" and "draws"){other}.'
     return warning("not_converged", f"The chains have not converged. {cause} {advice}")
 
 
-def _sentence(result: Record) -> str:
+def _convergence_sentence(result: Record) -> str:
     chains = "One chain" if result["chains"] == 1 else f"{result['chains']} chains"
     verdict = "converged" if result["converged"] else "did not converge"
     opening = f"{chains} of {result['draws']:,} draws on {result['rows']:,} rows {verdict}"
@@ -115,4 +133,13 @@ def _sentence(result: Record) -> str:
     return (
         f"{opening}: over the parameters, R-hat is at most {result['max_r_hat']:.3f} "
         f"and ESS at least {result['min_ess']:,.0f}."
+    )
+
+
+def _held_out_sentence(score: Record | None) -> str:
+    if score is None:
+        return ""
+    return (
+        f" Left out one at a time, {score['accuracy']:.0%} of the rows get the right class, with a "
+        f"log loss of {score['log_loss']:.3f}; guessing has {score['guessing']['log_loss']:.3f}."
     )

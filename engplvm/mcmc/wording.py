@@ -1,7 +1,5 @@
 """The names and sentences in a result."""
 
-import numpy as np
-
 from engplvm.data import TrainingData
 from engplvm.mcmc.problem import Problem
 from engplvm.runtime.records import Record
@@ -27,10 +25,11 @@ def table_warnings(data: TrainingData, problem: Problem) -> list[Record]:
     if unused := len(data.values) - len(problem.rows):
         message = f"Rows with no label or no values were left out: {unused:,}."
         warnings.append(warning("rows_left_out", message))
-    if constant := [f'"{name}"' for name in data.columns if name not in problem.columns]:
+    used = set(problem.encoding.sources)
+    if constant := [f'"{name}"' for index, name in enumerate(data.columns) if index not in used]:
         shown = ", ".join(constant[:10]) + (" and others" if len(constant) > 10 else "")
         warnings.append(warning("constant_columns", f"Constant columns were left out: {shown}."))
-    if gaps := np.isnan(data.values[problem.rows][:, problem.scaling.varying]).sum():
-        message = f"For training, missing values were set to their column's mean: {gaps:,}."
+    if problem.gaps:
+        message = f"For training, missing values were set to their column's mean: {problem.gaps:,}."
         warnings.append(warning("missing_values", message))
     return warnings

@@ -11,7 +11,9 @@ import numba
 import numpy as np
 
 from engplvm.arrays import Array
+from engplvm.numerics.caches import ensure_cache_folder
 
+ensure_cache_folder()
 compiled = numba.njit(cache=True, fastmath={"contract"}, error_model="numpy")
 
 _LOWEST = -300.0  # stands in for 0, and a product of two is still not a slow subnormal

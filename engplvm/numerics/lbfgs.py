@@ -11,6 +11,9 @@ import numba
 import numpy as np
 
 from engplvm.arrays import Array
+from engplvm.numerics.caches import ensure_cache_folder
+
+ensure_cache_folder()
 
 # The value to maximise, its gradient, and the place to tell the preconditioner of.
 Objective = Callable[[Array], tuple[float, Array, Any]]

@@ -1,5 +1,7 @@
 """LAPACK without SciPy's checks, which cost more than the sums at these sizes."""
 
+import math
+
 import numpy as np
 from scipy.linalg import lapack
 
@@ -9,9 +11,10 @@ from engplvm.arrays import Array
 def cholesky(matrix: Array) -> tuple[Array, float]:
     """L and log |A|, for a positive definite A = L Lᵀ."""
     factor, problem = lapack.get_lapack_funcs("potrf", (matrix,))(matrix.T, lower=True)
-    if problem:
+    log_determinant = np.nan if problem else 2 * float(np.log(factor.diagonal(), dtype=float).sum())
+    if not math.isfinite(log_determinant):  # LAPACK lets NaN through
         raise np.linalg.LinAlgError("A covariance is not positive definite.")
-    return factor, 2 * float(np.log(factor.diagonal(), dtype=float).sum())
+    return factor, log_determinant
 
 
 def inverse_factor(matrix: Array) -> tuple[Array, float]:

@@ -1,5 +1,6 @@
 """The spec of a fully Bayesian GP classifier."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import Field
@@ -9,9 +10,22 @@ from engplvm.specs.common import CommonSpec
 LatentOperator = Literal["mh_v1", "mh_v2", "hmc_v1", "hmc_v2", "smmala", "elliptical_slice"]
 
 
+@dataclass(frozen=True)
+class Scheme:
+    """A classic sampler."""
+
+    scheme: str
+    latent_operator: str
+    parameter_operator: str
+
+
 class McmcSpec(CommonSpec):
     kind: Literal["gp_mcmc"] = "gp_mcmc"
     likelihood: Literal["logistic", "probit"] = "logistic"
+    hyperprior: Literal["scaled", "poster"] = Field(
+        "scaled",
+        description='"scaled" lengthscales suit the number of columns. "poster" is Gamma(1, 1).',
+    )
     chains: int = Field(4, ge=1, le=32, description="For each class against the rest.")
     warmup: int | None = Field(
         None,
@@ -36,15 +50,13 @@ class McmcSpec(CommonSpec):
     )
     ep: bool = Field(False, description="Also fit EP at the MAP parameters, to compare with.")
 
-    def chosen_scheme(self) -> dict[str, str] | None:
+    def chosen_scheme(self) -> Scheme | None:
         """The scheme and its operators. None means the default sampler."""
         if not (self.scheme or self.latent_operator or self.parameter_operator):
             return None
-        return {
-            "scheme": self.scheme or "aa",
-            "latent_operator": self.latent_operator or "hmc_v2",
-            "parameter_operator": self.parameter_operator or "mh",
-        }
+        return Scheme(
+            self.scheme or "aa", self.latent_operator or "hmc_v2", self.parameter_operator or "mh"
+        )
 
     def lengths(self) -> tuple[int, int]:
         """The warm-up and the draws of a chain."""

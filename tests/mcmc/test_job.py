@@ -7,21 +7,24 @@ from typing import get_args
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from scipy.special import expit
+from sklearn.metrics import log_loss
 
 from engplvm import jobs
-from engplvm.data import TrainingData
+from engplvm.data import ColumnKind, TrainingData
 from engplvm.errors import InputError
 from engplvm.matrix import Matrix
 from engplvm.mcmc import checks, costs
 from engplvm.mcmc.classifier import McmcClassifier
-from engplvm.mcmc.diagnostics import arviz
+from engplvm.mcmc.diagnostics import load_arviz
 from engplvm.runtime import records
 from engplvm.runtime.local import run_search
 from engplvm.runtime.search import SearchFailed
 from engplvm.runtime.tasks import Failure, execute
 from engplvm.specs.mcmc import LatentOperator, McmcSpec
 
+arviz = load_arviz()
 SHORT = {"chains": 2, "warmup": 20, "draws": 30}
 
 
@@ -54,27 +57,31 @@ def short_segments(monkeypatch):
     monkeypatch.setattr(costs, "_SEGMENT_SECONDS", 0.06)
 
 
-def test_the_posterior_and_predictions_equal_importance_sampling(short_segments):
+@pytest.mark.parametrize(("hyperprior", "tau"), [("scaled", lambda e: 2 / e), ("poster", np.abs)])
+def test_the_posterior_and_predictions_equal_importance_sampling(short_segments, hyperprior, tau):
     values = np.array([-1.5, -1, -0.8, 0, 0, 0.7, 1.1, 1.6])
     labels = np.array([0, 0, 0, 1, 1, 1, 1, 0])
     data = TrainingData(Matrix(values[:, None]), ["a"], labels, ["x", "y"])
-    result, model = run(data, chains=2, warmup=60, draws=500, ep=True)
+    result, model = run(data, chains=2, warmup=60, draws=500, ep=True, hyperprior=hyperprior)
 
     rng, count = np.random.default_rng(0), 150_000
-    variances, lengthscales = 1 / rng.exponential(size=count), rng.exponential(size=count)
+    variances, lengthscales = 1 / rng.exponential(size=count), tau(rng.exponential(size=count))
     points = np.r_[values, 0.4, -1.2] / values.std()
     gaps = (points[:, None] - points) / lengthscales[:, None, None]
     factors = np.linalg.cholesky(np.exp(-0.5 * gaps**2) + 1e-6 * np.eye(10))
     latents = np.einsum("s,sij,sj->si", variances**0.5, factors, rng.normal(size=(count, 10)))
     weights = expit((2 * labels - 1) * latents[:, :8]).prod(axis=1)
 
-    assert result["converged"] and not result["warnings"]
+    assert result["converged"] and codes(result) <= {"no_better_than_guessing"}
     for found, drawn in zip(result["parameters"].values(), (variances, lengthscales), strict=True):
         expected = np.average(np.log(drawn), weights=weights)
         assert found["mean"] == pytest.approx(expected, abs=4 * found["sd"] / found["ess"] ** 0.5)
     expected = np.average(expit(latents[:, 8:]), axis=0, weights=weights)
     predicted = model.predict(np.array([[0.4], [-1.2]])).probabilities[:, 1]
     assert predicted == pytest.approx(expected, abs=0.04)
+    own = expit((2 * labels - 1) * latents[:, :8])
+    left_out = weights.sum() / (weights[:, None] / np.maximum(own, 1e-300)).sum(axis=0)
+    assert result["held_out"]["log_loss"] == pytest.approx(-np.log(left_out).mean(), abs=0.04)
     assert result["ep"]["parameters"].keys() == result["parameters"].keys()
 
 
@@ -118,7 +125,7 @@ def test_an_untidy_table_of_three_classes(tmp_path):
     assert {"rows_left_out", "constant_columns", "missing_values"} <= codes(result)
     assert result["rows"] == 34
 
-    new = np.c_[test.values * [1e9, 1e-9], np.zeros(36)]
+    new = np.c_[test.values[:] * [1e9, 1e-9], np.zeros(36)]
     new[0], new[1, 1] = np.nan, 1e300
     answers = model.predict(new)
     assert np.mean(answers.probabilities.argmax(axis=1) == test.labels) > 0.85
@@ -134,6 +141,52 @@ def test_an_untidy_table_of_three_classes(tmp_path):
     traces = np.array(model.traces()["log_lengthscale[y, b]"])
     assert traces == pytest.approx(draws.posterior.log_lengthscale.sel(chosen).values, abs=1e-4)
     assert (draws.latents.latent.sel(row=0) == draws.latents.latent.sel(row=3)).all()
+
+
+def test_a_categorical_column_has_no_order():
+    rng = np.random.default_rng(0)
+    site = np.arange(60) % 12
+    values, labels = np.c_[site, rng.normal(size=60)], site % 2
+    values[0, 0] = np.nan
+    kinds = [ColumnKind("categorical", list("abcdefghijklm")), ColumnKind()]
+    data = TrainingData(Matrix(values), ["site", "noise"], labels, ["x", "y"], kinds)
+    result, model = run(data, **SHORT)
+    assert list(result["parameters"])[1:3] == [f"log_lengthscale[site={name}]" for name in "ab"]
+    assert result["warnings"][-1]["message"].endswith("mean: 1.")
+    assert result["held_out"]["accuracy"] > 0.95
+    chances = model.predict(np.c_[[4, 7, 12, np.nan], np.zeros(4)]).probabilities[:, 1]
+    assert chances[0] < 0.25 and chances[1] > 0.75
+    assert chances[2] == pytest.approx(chances[3]) == pytest.approx(0.5, abs=0.2)
+
+
+def test_a_sparse_table_gives_the_answers_of_a_dense_one():
+    values = np.c_[np.maximum(blobs().values[:], 0), np.zeros((36, 3))]
+    answers = []
+    for stored_values in values, csr_array(values):
+        data = replace(wide(5), values=Matrix(stored_values))
+        result, model = run(data, **SHORT)
+        answers.append([result, model.predict(data.values).probabilities.tolist()])
+    assert answers[0] == answers[1]
+
+
+def test_the_default_prior_predicts_from_many_columns_where_the_posters_cannot():
+    rng = np.random.default_rng(0)
+    labels = np.arange(460) % 2
+    values = rng.normal(size=(460, 25)) + 0.5 * labels[:, None]
+    data = TrainingData(Matrix(values[:60]), list(map(str, range(25))), labels[:60], ["x", "y"])
+    losses = {}
+    for hyperprior in "scaled", "poster":
+        result, model = run(data, chains=2, warmup=40, draws=100, hyperprior=hyperprior)
+        losses[hyperprior] = log_loss(labels[60:], model.predict(values[60:]).probabilities)
+        assert result["held_out"]["log_loss"] == pytest.approx(losses[hyperprior], abs=0.12)
+    assert losses["scaled"] < 0.5 and losses["poster"] > 0.65
+
+
+def test_labels_that_cannot_be_predicted_are_said_to_be():
+    twins = Matrix(np.repeat(wide(3).values[:18], 2, axis=0))  # each pair holds both classes
+    result, _ = run(replace(wide(3), values=twins), **SHORT)
+    assert "no_better_than_guessing" in codes(result)
+    assert result["held_out"]["guessing"]["log_loss"] == pytest.approx(np.log(37 / 18))
 
 
 def drive(search, data, answer=execute, tasks=1000):
@@ -191,6 +244,7 @@ def wide(columns):
         (replace(blobs(), values=Matrix(np.ones((36, 2)))), {}, "No column varies"),
         (blobs(rows=checks.MAX_ROWS + 1), {}, "2,001 labelled rows"),
         (wide(checks.MAX_COLUMNS + 1), {}, "201 columns"),
+        (replace(wide(6), kinds=[ColumnKind("categorical")] * 6), {}, '"0" has 36 levels'),
         (wide(100), {"chains": 32, "draws": 100_000}, "would store"),
     ],
 )
@@ -204,8 +258,8 @@ def test_the_classifier_learns_and_survives_storage():
     data.labels[:3] = -1
     fitted = McmcClassifier(max_rows=30).fit(data.values[:], data.labels, class_count=4)
     reopened = McmcClassifier.from_record(records.loads(records.dumps(fitted.to_record())))
-    probabilities = reopened.predict_proba(test.values)
-    assert np.array_equal(probabilities, fitted.predict_proba(test.values))
+    probabilities = reopened.predict_proba(test.values[:])
+    assert np.array_equal(probabilities, fitted.predict_proba(test.values[:]))
     assert np.mean(probabilities.argmax(axis=1) == test.labels) > 0.85
     assert not probabilities[:, 3].any()
 
@@ -214,5 +268,5 @@ def test_the_classifier_copes_with_a_fold_that_says_nothing():
     labels = np.repeat([0, 1], [15, 5])
     collapsed = McmcClassifier().fit(np.ones((20, 2)), labels)
     assert collapsed.predict_proba(np.ones((1, 2)))[0] == pytest.approx([0.73, 0.27], abs=0.07)
-    one_class = McmcClassifier().fit(blobs().values, np.ones(36, int))
+    one_class = McmcClassifier().fit(blobs().values[:], np.ones(36, int))
     assert one_class.predict_proba(np.ones((1, 2))).tolist() == [[0, 1]]

@@ -6,9 +6,10 @@ from scipy import integrate, stats
 from scipy.special import expit, ndtr
 from sklearn.gaussian_process.kernels import RBF
 
-from engplvm.mcmc import ep, hyperprior
+from engplvm.mcmc import ep
 from engplvm.mcmc.guide import first_guide
 from engplvm.mcmc.guided import GuidedPoint
+from engplvm.mcmc.hyperprior import Hyperprior
 from engplvm.mcmc.latents import LatentUpdate, Whitened
 from engplvm.mcmc.links import LINKS
 from engplvm.mcmc.parameters import Ancillary, Sufficient, Surrogate
@@ -25,7 +26,7 @@ def example(rows, likelihood="logistic"):
     inputs = rng.normal(size=(rows, 3))
     inputs[1] = inputs[0]
     signs = np.sign(inputs[:, 0] + rng.normal(size=rows) / 2)
-    return make_process(inputs, signs, likelihood), rng
+    return make_process(inputs, signs, likelihood, Hyperprior.scaled(3, 3)), rng
 
 
 def differences(function, at, directions, step=1e-5):
@@ -57,8 +58,14 @@ def test_the_prior_is_the_stated_one():
     assert len(process.inputs) == 11
     assert process.prior(PARAMETERS).covariance == pytest.approx(expected, abs=1e-5)
     variance, *lengthscales = np.exp(PARAMETERS)
-    density = stats.invgamma(1).logpdf(variance) + stats.gamma(1).logpdf(lengthscales).sum()
-    assert hyperprior.log_hyperprior(PARAMETERS) == pytest.approx(density + PARAMETERS.sum())
+    stated = {
+        stats.gamma(1): Hyperprior.poster(3),
+        stats.invgamma(1, scale=2 * 3**0.5): process.hyperprior,
+    }
+    for distribution, hyperprior in stated.items():
+        density = stats.invgamma(1).logpdf(variance) + distribution.logpdf(lengthscales).sum()
+        assert hyperprior.log_density(PARAMETERS) == pytest.approx(density + PARAMETERS.sum())
+        assert hyperprior.from_scores(hyperprior.to_scores(PARAMETERS)) == pytest.approx(PARAMETERS)
 
 
 @pytest.mark.parametrize("rows", [15, 230])  # one block of the Cholesky gradient, and three
@@ -66,7 +73,7 @@ def test_the_prior_is_the_stated_one():
 def test_gradients_equal_finite_differences(kind, rows):
     process, rng = example(rows)
     prior, normals = process.prior(PARAMETERS), rng.normal(size=(2, rows - 1))
-    guide, scores = first_guide(process, PARAMETERS), hyperprior.to_scores(PARAMETERS)
+    guide, scores = first_guide(process, PARAMETERS), process.hyperprior.to_scores(PARAMETERS)
     point = {
         "latents": Whitened(process, prior, normals[0]),
         "sa": Sufficient(process, prior, prior.factor @ normals[0]),
@@ -154,5 +161,5 @@ def test_no_nearby_parameters_beat_the_map():
 def test_the_map_finds_a_fine_pattern():
     inputs = np.linspace(-1.7, 1.7, 60)[:, None]
     signs = np.sign(np.sin(11 * inputs[:, 0] + 0.1))
-    fit = ep.fit_ep_at_map(make_process(inputs, signs, "logistic"))
+    fit = ep.fit_ep_at_map(make_process(inputs, signs, "logistic", Hyperprior.scaled(1, 1)))
     assert np.mean((fit.predict(inputs) > 0.5) == (signs > 0)) > 0.95

@@ -14,11 +14,13 @@ from scipy.special import expit, ndtr, ndtri
 from engplvm.mcmc import ep, operators
 from engplvm.mcmc.guide import Guide
 from engplvm.mcmc.guided import GuidedSampler
+from engplvm.mcmc.hyperprior import Hyperprior
 from engplvm.mcmc.latents import LatentUpdate
 from engplvm.mcmc.links import LINKS
 from engplvm.mcmc.process import JITTER, Process
 from engplvm.mcmc.schemes import SchemeSampler
 from engplvm.mcmc.step_sizes import StepSizes
+from engplvm.specs.mcmc import Scheme
 
 INPUTS = np.array([[0.0, 0.0], [0.3, 0.5], [0.9, -0.2]])
 OWNERS = np.array([0, 0, 1, 1, 1, 2])
@@ -52,7 +54,7 @@ def largest_drift(transition, likelihood, runs, rounds=3):
         signs = draw_signs(latents, rng)
         first, later = statistics(parameters, latents, signs), []
         for _ in range(rounds):
-            process = Process(INPUTS, OWNERS, signs, LINKS[likelihood])
+            process = Process(INPUTS, OWNERS, signs, LINKS[likelihood], Hyperprior.poster(2))
             with np.errstate(all="ignore"):
                 parameters, latents = transition(process, parameters, latents, rng)
             later.append(statistics(parameters, latents, signs))
@@ -84,8 +86,8 @@ def run_twice(sampler, sizes, rng):
 def scheme(name, parameter_operator, size):
     def transition(process, parameters, latents, rng):
         # Elliptical slices have no ratio, so only the scheme's own can be made wrong.
-        choice = {"latent_operator": "elliptical_slice", "parameter_operator": parameter_operator}
-        sampler = SchemeSampler(process, parameters, latents, scheme=name, **choice)
+        choice = Scheme(name, "elliptical_slice", parameter_operator)
+        sampler = SchemeSampler(process, parameters, latents, choice)
         return run_twice(sampler, dict.fromkeys(["sa", "aa", "surr", "khr"], size), rng)
 
     return transition

@@ -3,7 +3,16 @@
 from engplvm.arrays import Array
 from engplvm.gplvm.kernels.radial import Radial
 from engplvm.gplvm.rbf_psi import RbfPsi
-from engplvm.numerics.fast_exp import exp_in_place
+from engplvm.numerics.fast_exp import compiled, exp
+
+_FARTHEST = 80.0  # of r²: a smaller k would put subnormal numbers, which are slow, in a factor
+
+
+@compiled
+def _rbf_each(r2: Array) -> None:
+    for i in range(r2.size):
+        capped = _FARTHEST if r2[i] > _FARTHEST else r2[i]
+        r2[i] = exp(0.0 if capped < 0 else -0.5 * capped)
 
 
 class Rbf(Radial):
@@ -13,5 +22,5 @@ class Rbf(Radial):
     gpflow_name = "SquaredExponential"
 
     def profile(self, r2: Array, shape: Array) -> tuple[Array, Array, None]:
-        r2 *= -0.5
-        return exp_in_place(r2), r2, None
+        _rbf_each(r2.ravel())
+        return r2, r2, None
