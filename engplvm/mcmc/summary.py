@@ -36,7 +36,7 @@ def summarise(spec: McmcSpec, data: TrainingData, problem: Problem, found: Findi
     watched = parameters | {"log_likelihood": found.log_likelihood}
     converged = warmup >= spec.lengths()[0] and all(one.converged for one in watched.values())
     scheme = spec.chosen_scheme()
-    result = {
+    result: Record = {
         "sampler": asdict(scheme) if scheme else {"scheme": "default"},
         "likelihood": spec.likelihood,
         "hyperprior": spec.hyperprior,
