@@ -9,7 +9,7 @@ import pandas as pd
 
 from benchmarks.support import print_table
 from engplvm.data import RowAnswers
-from engplvm.report import outputs
+from engplvm.report.outputs import Answered, Names
 from engplvm.specs.common import CommonSpec
 from engplvm.tables import read_table, training_rows
 
@@ -27,7 +27,7 @@ def compare(rows, columns):
     _, their_reading = timed(pd.read_csv, io.BytesIO(content))
     (data, ids, _), reading = timed(lambda: training_rows(read_table(content), CommonSpec()))
     assert np.array_equal(data.values[:], values)
-    _, writing = timed(outputs.to_csv, ids, RowAnswers(values=values), data.columns, [])
+    _, writing = timed(Answered(ids, RowAnswers(values=values), Names.of(data)).to_csv)
     figures = [reading, their_reading, reading / their_reading]
     figures += [writing, their_writing, writing / their_writing]
     return [f"{rows:,} x {columns:,}", *(f"{figure:.2f}" for figure in figures)]

@@ -24,8 +24,6 @@ from engplvm.data import RowAnswers, TrainingData
 from engplvm.errors import InputError
 from engplvm.matrix import Matrix
 from engplvm.runtime import records
-from engplvm.runtime.local import run_search
-from engplvm.runtime.progress import progress_bar
 from engplvm.specs import parse_spec
 from engplvm.tables.roles import unnamed
 from engplvm.tables.rows import encode_labels
@@ -114,14 +112,8 @@ class _Ensemble(BaseEstimator):
         except InputError as error:
             shape = "n_samples = {}, n_features = {}".format(*values.shape)
             raise InputError(f"{error} X has {shape}.") from None
-        with progress_bar("Training", shown=bool(self.verbose)) as advance:
-            outcome = run_search(
-                jobs.start_search(spec, data),
-                data,
-                workers=effective_n_jobs(self.n_jobs),
-                time_limit=spec.time_limit,
-                on_progress=advance,
-            )
+        workers = effective_n_jobs(self.n_jobs)
+        outcome = jobs.run_here(spec, data, {}, workers=workers, shown=self.verbose, monitor=None)
         return self._adopt(outcome, spec.seed)
 
     def _adopt(self, outcome: records.Record, seed: int) -> Self:

@@ -10,6 +10,8 @@ from typing import Any, Protocol
 
 from engplvm.arrays import Array
 from engplvm.data import RowAnswers, TrainingData
+from engplvm.runtime.local import run_search
+from engplvm.runtime.progress import Monitor, progress_bar
 from engplvm.runtime.records import Record
 from engplvm.runtime.search import Search
 from engplvm.specs import Spec
@@ -39,6 +41,28 @@ def estimate_memory(spec: Spec, data: TrainingData) -> int:
 
 def start_search(spec: Spec, data: TrainingData) -> Search:
     return Search(functools.partial(_part(spec.kind, "plan:plan"), spec, data))
+
+
+def run_here(
+    spec: Spec,
+    data: TrainingData,
+    layout: Record,
+    *,
+    workers: int,
+    shown: bool,
+    monitor: Monitor | None,
+) -> Record:
+    """The outcome of a job on this machine's cores, with `layout` in its result."""
+    search = start_search(spec, data)
+    with progress_bar(shown=shown, monitor=monitor) as advance:
+        outcome = run_search(
+            search,
+            data,
+            workers=workers,
+            time_limit=spec.time_limit,
+            on_progress=lambda done, total: advance(done, total, search.status.provisional),
+        )
+    return outcome | {"result": outcome["result"] | {"layout": layout}}
 
 
 def open_model(outcome: Record) -> Model:

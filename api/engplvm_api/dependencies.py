@@ -40,13 +40,8 @@ async def _upload(request: Request) -> Upload:
         return Upload(await file.read(), file.filename)
 
 
-async def _wants_csv(request: Request) -> bool:
-    return "text/csv" in request.headers.get("accept", "").lower()
-
-
 CurrentService = Annotated[Service, Depends(_service)]
 SentTable = Annotated[Upload, Depends(_upload)]
-WantsCsv = Annotated[bool, Depends(_wants_csv)]
 PageQuery = Annotated[Paging, Query()]
 IdempotencyKey = Annotated[
     str | None,

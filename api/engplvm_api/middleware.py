@@ -16,7 +16,7 @@ from engplvm_services.settings import MEGABYTE
 logger = logging.getLogger(__name__)
 
 _GUARDED = ("/v1", "/metrics")
-_TABLE_ROUTES = ("/datasets", "/predictions", "/observations")
+_TABLE_ROUTES = ("/datasets", "/predictions", "/completions", "/observations")
 _MAX_JSON_BYTES = 5 * MEGABYTE  # other bodies are parsed in the HTTP process
 _UPLOADS_AT_ONCE = 2  # of the largest size, since bodies are held in memory
 

@@ -30,7 +30,7 @@ class Column(Open):
     name: str = Field(examples=["length"])
     type: str = Field(examples=["number"])
     missing: int = Field(description="How many of its values are missing.")
-    role: Literal["feature", "id", "label", "ignored"]
+    role: Literal["feature", "id", "label", "target", "covariate", "time", "size_factor", "ignored"]
     reason: str | None = Field(description="Why it has that role.")
 
 
@@ -77,7 +77,7 @@ class Job(BaseModel):
     progress: Progress = Field(description="In tasks.")
     error: str | None = Field(description="Why the job failed.")
     provisional: dict[str, Any] | None = Field(
-        None, description="A running job's posterior so far. It may still change."
+        None, description="A running job's posterior and `embedding` so far. They may change."
     )
     seconds_left: float | None = Field(None, description="An estimate, once it has settled.")
     reused_tasks: int = Field(description="Tasks whose results were stored already.")
@@ -114,6 +114,12 @@ class Member(Best):
     status: str = Field(examples=["converged"])
 
 
+class ProfilePoint(Open):
+    dim: int = Field(examples=[1])
+    explained: float | None = Field(examples=[0.15], description="Of hidden cells' variance.")
+    standard_error: float | None = Field(examples=[0.01])
+
+
 class ResultWarning(Open):
     code: str
     message: str
@@ -128,6 +134,17 @@ class _Result(Open):
 class EnsembleResult(Posterior, _Result):
     cells: list[ScoredCell]
     members: list[Member]
+    # A result that version 0.1 stored lacks the rest.
+    dimension_profile: list[ProfilePoint] | None = None
+    main_dims: int | None = Field(None, description="`best.dim` also counts faint ones.")
+    loadings: dict[str, list[float | None]] | None = Field(
+        None, description="Signed, by column and axis.", examples=[{"length": [0.7, -0.1]}]
+    )
+    derived_columns: list[dict[str, Any]] | None = Field(
+        None, description="Columns that follow from others, and so earn no dim."
+    )
+    classification: dict[str, Any] | None = Field(None, description="With a label.")
+    regression: dict[str, Any] | None = Field(None, description="With a target.")
 
 
 class ParameterSummary(Open):
@@ -144,27 +161,57 @@ class McmcResult(_Result):
     converged: bool
 
 
-class Row(BaseModel):
-    """What a model cannot say is left out."""
+Value = float | str | None  # text is a level of a column of words
 
+
+class CompletedRow(BaseModel):
     id: str = Field(examples=["007"])
+    values: dict[str, Value] | None = Field(
+        None, description="With the gaps filled.", examples=[{"site": "north", "visits": 3}]
+    )
+
+
+class Row(CompletedRow):
+    """What a model cannot say is left out. Intervals hold the truth 95% of the time."""
+
     label: str | None = Field(None, examples=["setosa"])
     probabilities: dict[str, float] | None = Field(
         None, examples=[{"setosa": 0.99, "versicolor": 0.01}]
     )
+    prediction: float | None = Field(None, description="Of the target.", examples=[12.3])
+    prediction_low: float | None = Field(None, examples=[9.9])
+    prediction_high: float | None = Field(None, examples=[15.0])
+    unfamiliar: bool | None = Field(
+        None, description="Too unlike the training rows for its class or prediction to be trusted."
+    )
     latent: list[float | None] | None = Field(None, examples=[[-1.2, 0.3]])
     latent_sd: list[float | None] | None = Field(None, examples=[[0.05, 0.11]])
+    pseudotime: float | None = Field(None, description="In the units of the time column.")
+    pseudotime_sd: float | None = None
     log_density: float | None = Field(None, examples=[-1.7])
-    values: dict[str, float | None] | None = Field(None, description="With the gaps filled.")
     values_sd: dict[str, float | None] | None = None
+    values_low: dict[str, Value] | None = Field(None, description="Null where there is no order.")
+    values_high: dict[str, Value] | None = None
+    value_probabilities: dict[str, dict[str, float | None]] | None = Field(
+        None, description="Of each level.", examples=[{"site": {"north": 0.8, "south": 0.2}}]
+    )
     outlier_score: float | None = None
+    outlier_p: float | None = Field(None, description="The share of ordinary rows that are as odd.")
     outlier_columns: list[str] | None = Field(None, description="Those responsible, worst first.")
     empty: bool | None = Field(None, description="The row holds no values.")
 
 
-class Rows(BaseModel):
+class _Noted(BaseModel):
+    notes: list[str] = Field(description="Whatever was skipped or assumed. Show them to the user.")
+
+
+class Rows(_Noted):
     rows: list[Row] = Field(description="In input order.")
     total: int = Field(description="Before paging.")
+
+
+class Completions(_Noted):
+    tables: list[list[CompletedRow]]
 
 
 class Samples(Best):

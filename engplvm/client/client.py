@@ -1,14 +1,16 @@
 """Datasets and jobs of a running service."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
-from engplvm.client.connection import Connection, json_body, key_header
-from engplvm.client.job import Job, data_frame
+from engplvm.client.connection import Connection, given, key_header
+from engplvm.client.errors import Conflict, InvalidInput
+from engplvm.client.job import Job, data_frame, start_job
 from engplvm.client.uploads import table_bytes
 
 if TYPE_CHECKING:
@@ -45,21 +47,40 @@ class Client:
     ) -> None:
         self._connection = Connection(url, token, data_dir, timeout)
 
-    def upload(self, table: Any, *, name: str | None = None, **read_options: Any) -> Dataset:
+    def upload(
+        self,
+        table: Any,
+        *,
+        name: str | None = None,
+        idempotency_key: str | None = None,
+        **read_options: Any,
+    ) -> Dataset:
         """Store a DataFrame, an array, a list of rows, or the file at a path."""
         if name is None and isinstance(table, str | os.PathLike):
             name = Path(table).name
-        query = read_options | ({"name": name} if name else {})
-        sent = self._connection.send("POST", "datasets", content=table_bytes(table), params=query)
-        return _dataset(sent.json())
+        request = {
+            "content": table_bytes(table),
+            "params": given(read_options | {"name": name}),
+            "headers": key_header(idempotency_key),
+        }
+        return _dataset(self._connection.json("POST", "datasets", **request))
 
     def submit(self, data: Any, *, idempotency_key: str | None = None, **spec: Any) -> Job:
-        """Start a job on a `Dataset`, or on anything that `upload` takes."""
-        dataset = data if isinstance(data, Dataset) else self.upload(data)
+        """Start a job on a `Dataset`, or on anything that `upload` takes.
+
+        `name` names the job. A retry with the same key gives the same job, and stores nothing more.
+        """
         if isinstance(spec.get("extends"), Job):
             spec["extends"] = spec["extends"].id
-        body = json_body(spec | {"dataset_id": dataset.id}, key_header(idempotency_key))
-        return self.job(self._connection.send("POST", "jobs", **body).json()["id"])
+        if isinstance(data, Dataset):
+            return start_job(self._connection, spec | {"dataset_id": data.id}, idempotency_key)
+        dataset = self.upload(data, idempotency_key=idempotency_key)
+        try:
+            return self.submit(dataset, idempotency_key=idempotency_key, **spec)
+        except InvalidInput:
+            with suppress(Conflict):  # an earlier job with this key uses it
+                self.delete_dataset(dataset)
+            raise
 
     def job(self, job_id: str) -> Job:
         return Job(self._connection, job_id)

@@ -8,10 +8,11 @@ from typing import Any
 
 import httpx
 import numpy as np
+import pyarrow as pa
 
-from engplvm.client.errors import BY_STATUS, ServiceError, Unauthorized, Unavailable
+from engplvm.client.errors import BY_STATUS, InvalidInput, ServiceError, Unauthorized, Unavailable
 from engplvm.credentials import find_token
-from engplvm.errors import InputError
+from engplvm.report.outputs import ARROW
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 _THIS_MACHINE = {"127.0.0.1", "localhost", "::1"}
@@ -23,24 +24,33 @@ class Connection:
     ) -> None:
         self.url = (url or os.environ.get("ENGPLVM_URL") or DEFAULT_URL).rstrip("/")
         if not self.url.startswith(("http://", "https://")):
-            raise InputError(f'The URL "{self.url}" must start with http:// or https://.')
+            raise InvalidInput(f'The URL "{self.url}" must start with http:// or https://.')
         try:
             local = httpx.URL(self.url).host in _THIS_MACHINE
         except httpx.InvalidURL as error:
-            raise InputError(f'"{self.url}" is not a URL: {error}') from None
+            raise InvalidInput(f'"{self.url}" is not a URL: {error}') from None
         # The local service's token goes to no other host, and through no proxy.
         token = token or (find_token(data_dir) if local else os.environ.get("ENGPLVM_TOKEN"))
-        self._http = httpx.Client(
-            base_url=f"{self.url}/v1",
-            headers={"Authorization": f"Bearer {token.strip()}"} if token else {},
-            timeout=httpx.Timeout(timeout, connect=10),
-            trust_env=not local,
-        )
+        headers = _header("Authorization", token and f"Bearer {token.strip()}", "token")
+        try:
+            self._http = httpx.Client(
+                base_url=f"{self.url}/v1",
+                headers=headers,
+                timeout=httpx.Timeout(timeout, connect=10),
+                trust_env=not local,
+            )
+        except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
+            raise Unavailable(
+                f"The environment's proxy or certificates cannot be used to reach {self.url}. "
+                f"Check ALL_PROXY, HTTPS_PROXY, HTTP_PROXY and SSL_CERT_FILE. {error}"
+            ) from error
 
     def send(self, method: str, path: str, **request: Any) -> httpx.Response:
         try:
             response = self._http.request(method, path, **request)
-        except httpx.TransportError as error:
+        except (httpx.InvalidURL, UnicodeError) as error:
+            raise InvalidInput(f"The request cannot be sent to {self.url}: {error}") from error
+        except httpx.HTTPError as error:
             raise Unavailable(
                 f"No answer from {self.url} ({error}). Is `engplvm serve` running there?"
             ) from error
@@ -48,9 +58,15 @@ class Connection:
             raise _error(response)
         return response
 
+    def json(self, method: str, path: str, **request: Any) -> Any:
+        return self._expect("application/json", method, path, **request).json()
+
+    def table(self, method: str, path: str, **request: Any) -> pa.Table:
+        response = self._expect(ARROW, method, path, **request)
+        return pa.ipc.open_stream(response.content).read_all()
+
     def get(self, path: str, **query: Any) -> Any:
-        given = {name: value for name, value in query.items() if value is not None}
-        return self.send("GET", path, params=given).json()
+        return self.json("GET", path, params=given(query))
 
     def items(self, path: str) -> Iterator[dict[str, Any]]:
         """Every item of a paged list."""
@@ -62,8 +78,22 @@ class Connection:
     def close(self) -> None:
         self._http.close()
 
+    def _expect(self, media_type: str, method: str, path: str, **request: Any) -> httpx.Response:
+        headers = request.pop("headers", {}) | {"Accept": media_type}
+        response = self.send(method, path, headers=headers, **request)
+        if not (found := response.headers.get("content-type", "")).startswith(media_type):
+            raise ServiceError(
+                f'{self.url} answered with "{found}". Is it an engplvm service of this version?',
+                response.status_code,
+            )
+        return response
 
-def json_body(value: Any, headers: dict[str, str] | None = None) -> dict[str, Any]:
+
+def given(query: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in query.items() if value is not None}
+
+
+def json_body(value: Any, headers: dict[str, bytes] | None = None) -> dict[str, Any]:
     """The arguments that send a value as JSON. It may hold arrays, ranges and NumPy's numbers."""
     content = json.dumps(value, default=_plain).encode()
     return {"content": content, "headers": {"Content-Type": "application/json", **(headers or {})}}
@@ -75,8 +105,16 @@ def _plain(item: Any) -> Any:
     return str(item) if plain is item else plain
 
 
-def key_header(idempotency_key: str | None) -> dict[str, str]:
-    return {"Idempotency-Key": idempotency_key} if idempotency_key else {}
+def key_header(idempotency_key: str | None) -> dict[str, bytes]:
+    return _header("Idempotency-Key", idempotency_key, "idempotency key")
+
+
+def _header(name: str, value: str | None, what: str) -> dict[str, bytes]:
+    if not value:
+        return {}
+    if not (text := str(value).strip()).isprintable():
+        raise InvalidInput(f"The {what} holds a line end or another invisible character.")
+    return {name: text.encode()}
 
 
 def _error(response: httpx.Response) -> ServiceError:

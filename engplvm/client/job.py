@@ -5,11 +5,14 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 import numpy as np
+import pyarrow as pa
 
-from engplvm.client.connection import Connection, json_body, key_header
+from engplvm.client.connection import Connection, given, json_body, key_header
 from engplvm.client.errors import JobFailed, Unavailable
 from engplvm.client.uploads import table_bytes
-from engplvm.runtime.progress import progress_bar
+from engplvm.errors import warn_of
+from engplvm.report.outputs import notes_of, table_to_csv
+from engplvm.runtime.progress import Monitor, progress_bar
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,16 +31,22 @@ class Job:
         return f"Job({self.id!r})"
 
     def status(self) -> dict[str, Any]:
-        """The state, progress, error and provisional posterior."""
+        """The state, progress, error and provisional answer."""
         return self._connection.get(self._path)
 
-    def wait(self, *, timeout: float | None = None, progress: bool = True) -> "Job":
-        """Return once the job has succeeded, or raise `JobFailed`. A timeout leaves it running."""
+    def wait(
+        self, *, timeout: float | None = None, progress: bool = True, monitor: Monitor | None = None
+    ) -> "Job":
+        """Return once the job has succeeded, or raise `JobFailed`. A timeout leaves it running.
+
+        `monitor` is called with each new provisional answer.
+        """
         started = answered = time.monotonic()
         status = self.status()
-        with progress_bar("Training", shown=progress) as advance:
+        with progress_bar(shown=progress, monitor=monitor) as advance:
             while status["state"] in ("queued", "running"):
-                advance(status["progress"]["done"], status["progress"]["total"])
+                tasks = status["progress"]
+                advance(tasks["done"], tasks["total"], status["provisional"])
                 waited = time.monotonic() - started
                 if timeout is not None and waited >= timeout:
                     raise TimeoutError(f"Job {self.id} is still {status['state']}.")
@@ -54,7 +63,14 @@ class Job:
         return self
 
     def cancel(self) -> dict[str, Any]:
-        return self._connection.send("POST", f"{self._path}/cancel").json()
+        return self._connection.json("POST", f"{self._path}/cancel")
+
+    def rename(self, name: str) -> None:
+        self._connection.send("PATCH", self._path, json={"name": name})
+
+    def extend(self, *, idempotency_key: str | None = None, **spec: Any) -> "Job":
+        """Start a job that reuses this one's work, such as with more `repeats` or `dims`."""
+        return start_job(self._connection, spec | {"extends": self.id}, idempotency_key)
 
     def delete(self) -> None:
         self._connection.send("DELETE", self._path)
@@ -67,30 +83,50 @@ class Job:
         return data_frame(self.result()["cells"])
 
     def embedding(self) -> "pd.DataFrame":
-        return _answers(self._connection.get(f"{self._path}/embedding"))
+        return _frame(self._connection.table("GET", f"{self._path}/embedding"))
 
-    def rows(self) -> "pd.DataFrame":
-        """Every answer for the training rows, with filled gaps and outlier scores."""
-        return _answers(self._connection.get(f"{self._path}/rows"))
+    def rows(self, *, fills: bool | None = None) -> "pd.DataFrame":
+        """Every answer for the training rows. `fills=False` leaves out their values."""
+        query = given({"fills": fills})
+        return _frame(self._connection.table("GET", f"{self._path}/rows", params=query))
 
-    def predict(self, table: Any, **read_options: Any) -> "pd.DataFrame":
-        """Answers for new rows, given as anything that `Client.upload` takes."""
-        return _answers(self._post_table("predictions", table, read_options).json())
+    def predict(self, table: Any, **options: Any) -> "pd.DataFrame":
+        """Answers for new rows, given as anything that `Client.upload` takes.
 
-    def predict_csv(self, table: Any, **read_options: Any) -> bytes:
-        return self._post_table("predictions", table, read_options, {"Accept": "text/csv"}).content
+        The options are the read options, and `fills`.
+        """
+        return _frame(self.ask("predictions", table, **options))
+
+    def predict_csv(self, table: Any, **options: Any) -> bytes:
+        answers = self.ask("predictions", table, **options)
+        warn_of(notes_of(answers))
+        return table_to_csv(answers)
+
+    def draw_completions(
+        self, table: Any, count: int = 5, seed: int = 0, **read_options: Any
+    ) -> "list[pd.DataFrame]":
+        """Copies of a table, each with its gaps drawn afresh, for multiple imputation."""
+        stacked = self.ask("completions", table, count=count, seed=seed, **read_options)
+        return [
+            copy.drop(columns=".imp").rename_axis("id")
+            for _, copy in _frame(stacked, index=".id").groupby(".imp")
+        ]
+
+    def ask(self, route: str, table: Any, **options: Any) -> pa.Table:
+        """The "predictions" or "completions" of a table, as an Arrow table."""
+        return self._connection.table("POST", f"{self._path}/{route}", **_sending(table, options))
 
     def decode(self, latents: Any) -> "pd.DataFrame":
-        """The columns' values and their sd at latent points [P, Q]."""
+        """The columns' values, sds and intervals at latent points [P, Q]."""
         body = json_body({"latents": np.asarray(latents, dtype=float)})
-        return _answers(self._connection.send("POST", f"{self._path}/decodings", **body).json())
+        return _frame(self._connection.table("POST", f"{self._path}/decodings", **body))
 
     def observe(
         self, table: Any, *, idempotency_key: str | None = None, **read_options: Any
     ) -> dict[str, Any]:
         """Update the posterior with rows as they arrive, without refitting."""
-        headers = key_header(idempotency_key)
-        return self._post_table("observations", table, read_options, headers).json()
+        request = _sending(table, read_options) | {"headers": key_header(idempotency_key)}
+        return self._connection.json("POST", f"{self._path}/observations", **request)
 
     def samples(self, kernel: str | None = None, dim: int | None = None) -> dict[str, Any]:
         """A cell's draws of the latents [S, rows, Q] and their log-weights [S]."""
@@ -98,7 +134,7 @@ class Job:
         return samples | {name: np.array(samples[name]) for name in ("draws", "log_weights")}
 
     def download(self, part: str) -> bytes:
-        """A file: "report" (HTML), "embedding" or "rows" (CSV), "draws" or "members/0"."""
+        """A file: "model", "report" (HTML), "embedding" or "rows" (CSV), "draws" or "members/0"."""
         accept = {"Accept": "text/csv"} if part in ("embedding", "rows") else {}
         return self._connection.send("GET", f"{self._path}/{part}", headers=accept).content
 
@@ -108,11 +144,10 @@ class Job:
 
         return plots.draw(self._connection.get(f"{self._path}/views"), view)
 
-    def _post_table(
-        self, part: str, table: Any, options: dict[str, Any], headers: dict[str, str] | None = None
-    ) -> Any:
-        path, content = f"{self._path}/{part}", table_bytes(table)
-        return self._connection.send("POST", path, content=content, params=options, headers=headers)
+
+def start_job(connection: Connection, spec: dict[str, Any], idempotency_key: str | None) -> Job:
+    body = json_body(spec, key_header(idempotency_key))
+    return Job(connection, connection.json("POST", "jobs", **body)["id"])
 
 
 def data_frame(rows: list[dict[str, Any]]) -> "pd.DataFrame":
@@ -121,7 +156,12 @@ def data_frame(rows: list[dict[str, Any]]) -> "pd.DataFrame":
     return pd.DataFrame(rows)
 
 
-def _answers(page: dict[str, Any]) -> "pd.DataFrame":
-    from engplvm.report import outputs
+def _sending(table: Any, options: dict[str, Any]) -> dict[str, Any]:
+    return {"content": table_bytes(table), "params": given(options)}
 
-    return outputs.to_table(*outputs.from_rows(page["rows"])).to_pandas().set_index("id")
+
+def _frame(answers: pa.Table, index: str = "id") -> "pd.DataFrame":
+    frame = answers.to_pandas().set_index(index)
+    frame.attrs["notes"] = notes_of(answers)
+    warn_of(frame.attrs["notes"], depth=2)
+    return frame

@@ -31,6 +31,7 @@ def test_run_writes_the_results_and_replaces_them_only_when_told(cli):
     assert result["summary"] in output and 'Features: "a", "b", "c", "d"' in output
     assert written() == {
         "result.json",
+        "model.engplvm",
         "embedding.csv",
         "rows.csv",
         "predictions.csv",
@@ -43,11 +44,11 @@ def test_run_writes_the_results_and_replaces_them_only_when_told(cli):
     assert row["probability_=1+1"] < 0.5
 
     code, _, error = cli(*RUN)
-    assert (code, "--overwrite" in error, len(written())) == (2, True, 5)
+    assert (code, "--overwrite" in error, len(written())) == (2, True, 6)
     Path("spec.json").write_text(json.dumps(QUICK_MCMC))
     code, output, _ = cli(*RUN, "--overwrite")
     assert (code, "R-hat" in output) == (0, True)
-    assert written() == {"result.json", "draws.nc", "report.html"}
+    assert written() == {"result.json", "model.engplvm", "draws.nc", "report.html"}
 
 
 @pytest.mark.parametrize(
@@ -65,7 +66,7 @@ def test_run_writes_the_results_and_replaces_them_only_when_told(cli):
     ],
 )
 def test_bad_input_is_refused_before_training(cli, monkeypatch, arguments, message):
-    monkeypatch.delattr("engplvm_api.cli.analysis.run_search")
+    monkeypatch.delattr("engplvm.jobs.run_here")
     code, _, error = cli(*RUN, *arguments)
     assert code == 2
     assert message in error

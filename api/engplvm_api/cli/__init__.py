@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from engplvm.errors import InputError
-from engplvm_api.cli import local, remote
+from engplvm_api.cli import local, new_rows, remote
 
 app = typer.Typer(
     help="How many dimensions a table has, its embedding, and classes for new rows.",
@@ -19,8 +19,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _COMMANDS: list[Callable[..., None]] = [
-    *(local.demo, local.run, local.columns, local.serve),
-    *(remote.submit, remote.status, remote.result, remote.predict, remote.cancel),
+    *(local.demo, local.run, local.columns, new_rows.predict, new_rows.complete, local.serve),
+    *(remote.submit, remote.status, remote.result, remote.cancel),
 ]
 for command in _COMMANDS:
     app.command()(command)

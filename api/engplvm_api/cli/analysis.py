@@ -1,110 +1,109 @@
 """A job from table to files, on this machine's cores."""
 
-import contextlib
 import json
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from joblib import cpu_count
 
-from engplvm import jobs
-from engplvm.data import RowAnswers
+from engplvm import jobs, saved
 from engplvm.errors import InputError
-from engplvm.report import outputs
+from engplvm.report import answering
+from engplvm.report.answering import Question
+from engplvm.report.outputs import Answered
 from engplvm.report.views import views
-from engplvm.runtime.local import run_search
-from engplvm.runtime.progress import progress_bar
+from engplvm.runtime.progress import Monitor, Provisional
 from engplvm.specs import parse_spec
-from engplvm.tables import Table, new_rows, read_table, training_rows
-from engplvm.tables.options import parse_options
+from engplvm.tables import Table, read_table, training_rows
 from engplvm_api.cli import display
-from engplvm_api.cli.folder import OutputFolder
-from engplvm_api.cli.options import read_fields
+from engplvm_api.cli.folder import PROVISIONAL, OutputFolder
 from engplvm_api.web.report import SHOWN_PREDICTIONS, render_report
-
-
-def read_file(path: Path, read: list[str] | None) -> Table:
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{error.strerror}.") from None
-    return read_table(content, parse_options(read_fields(read)))
-
-
-@contextlib.contextmanager
-def blaming(path: Path, flag: str) -> Iterator[None]:
-    """Say which file an error is about, and which flag takes its options."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {display.with_flag(str(error), flag)}") from None
 
 
 class Analysis:
     """Everything that can be refused is refused before `run`."""
 
-    def __init__(self, table: Table, fields: dict[str, Any], title: str) -> None:
+    def __init__(
+        self, table: Table, fields: dict[str, Any], title: str, fills: bool | None = None
+    ) -> None:
         if fields.get("extends"):
             raise InputError('"extends" names a job of a service. Use `engplvm submit`.')
         self._spec = parse_spec(fields)
         self._data, self._ids, self._layout = training_rows(table, self._spec)
         jobs.check_job(self._spec, self._data)
-        self._title = title
-        self._new_ids: list[str] = []
+        self._table, self._title, self._fills = table, title, fills
+        self._check_fills(len(self._ids))
+        self._question: Question | None = None
         display.show_reading(self._layout)
 
     def also_predict(self, table: Table) -> None:
-        self._new_values, self._new_ids = new_rows(table, self._layout)
-        display.say(f"Read {len(self._new_ids):,} new rows.", *table.notes)
+        self._question = Question.read(table, self._layout)
+        self._check_fills(len(self._question.ids))
+        display.say(f"Read {len(self._question.ids):,} new rows.", *self._question.notes)
 
-    def run(self, folder: OutputFolder | None, workers: int | None) -> RowAnswers:
+    def run(self, folder: OutputFolder | None, workers: int | None) -> Answered | None:
         """Train, show the result and write the files. Returns the answers for the new rows."""
-        with progress_bar("Training") as advance:
-            outcome = run_search(
-                jobs.start_search(self._spec, self._data),
-                self._data,
-                workers=workers or cpu_count(),
-                time_limit=self._spec.time_limit,
-                on_progress=advance,
-            )
-        result = outcome["result"] | {"layout": self._layout}
-        display.show_result(result)
+        outcome = jobs.run_here(
+            self._spec,
+            self._data,
+            self._layout,
+            workers=workers or cpu_count(),
+            shown=True,
+            monitor=_monitor(folder) if folder else None,
+        )
+        display.show_result(outcome["result"])
         if folder:
-            folder.write_result(result)
-        model = jobs.open_model(outcome)
-        answers = model.predict(self._new_values) if self._new_ids else RowAnswers()
+            folder.write_result(outcome["result"])
+            model_file = saved.SavedModel(outcome, self._spec.model_dump(mode="json"))
+            folder.write(saved.FILE_NAME, model_file.to_bytes())
+        model, predictions = jobs.open_model(outcome), None
+        if self._question:
+            predictions = answering.predictions(model, self._question, self._fills)
+            display.show_notes(predictions.notes[len(self._question.notes) :])
         if folder:
-            self._write(folder, model, result, answers)
+            self._write(folder, model, outcome["result"], predictions)
             display.say("", str(folder))
-        return answers
+        return predictions
+
+    def _check_fills(self, rows: int) -> None:
+        if self._fills:
+            answering.check_fills(rows * len(self._data.columns), "Leave out --fills.")
 
     def _write(
-        self, folder: OutputFolder, model: Any, result: dict[str, Any], answers: RowAnswers
+        self, folder: OutputFolder, model: Any, result: dict[str, Any], predictions: Answered | None
     ) -> None:
-        data, shown = self._data, slice(SHOWN_PREDICTIONS)
         if self._spec.kind == "ensemble":
-            folder.write("embedding.csv", self._csv(self._ids, model.embedding()))
-            folder.write("rows.csv", self._csv(self._ids, model.training_answers()))
+            folder.write("embedding.csv", answering.embedding(model, self._ids).to_csv())
+            rows = answering.training_rows(model, self._ids, fills=self._fills)
+            display.show_notes(rows.notes)
+            folder.write("rows.csv", rows.to_csv())
         else:
             folder.write("draws.nc", model.draws_netcdf())
-        predictions = None
-        if self._new_ids:
-            folder.write("predictions.csv", self._csv(self._new_ids, answers))
-            first = {name: part[shown] for name, part in vars(answers).items() if part is not None}
-            predictions = outputs.to_rows(
-                self._new_ids[shown], RowAnswers(**first), data.columns, data.classes
-            )
-        report = render_report(
-            views(model, result, self._ids, data.labels, data.classes),
-            predictions,
-            predictions_total=len(self._new_ids),
-            title=self._title,
-        )
-        folder.write("report.html", report.encode())
+        shown: dict[str, Any] = {}
+        if predictions:
+            folder.write("predictions.csv", predictions.to_csv())
+            shown = {
+                "predictions_rows": predictions[:SHOWN_PREDICTIONS].to_rows(),
+                "predictions_total": len(predictions),
+                "notes": predictions.notes,
+            }
+        data = self._data
+        drawn = views(model, result, self._ids, data.labels, data.classes, self._table)
+        folder.write("report.html", render_report(drawn, title=self._title, **shown).encode())
 
-    def _csv(self, ids: list[str], answers: RowAnswers) -> bytes:
-        return outputs.to_csv(ids, answers, self._data.columns, self._data.classes)
+
+def _monitor(folder: OutputFolder) -> Monitor:
+    """Keeps the answer so far in the folder, and says so the first time."""
+    told = False
+
+    def keep(provisional: Provisional) -> None:
+        nonlocal told
+        folder.write_provisional(provisional)
+        if not told:
+            where = f"{folder.path / PROVISIONAL} has the answer so far."
+            display.say("", f"{display.provisional_dim(provisional)} {where}")
+            told = True
+
+    return keep
 
 
 def run_demo(fields: dict[str, Any], folder: OutputFolder | None, workers: int | None) -> None:
@@ -125,8 +124,8 @@ def run_demo(fields: dict[str, Any], folder: OutputFolder | None, workers: int |
     table = read_table(json.dumps(rows).encode())
     analysis = Analysis(table, fields | {"label": "cultivar"}, "Wines")
     analysis.also_predict(read_table(json.dumps(held_out).encode()))
-    probabilities: Any = analysis.run(folder, workers).probabilities
-    right = sum(probabilities.argmax(1) == wine.target[::5])
+    predictions: Any = analysis.run(folder, workers)
+    right = sum(predictions.answers.probabilities.argmax(1) == wine.target[::5])
     display.say(
         "",
         f"{right} of the {len(held_out)} held-out wines were classified correctly.",

@@ -8,7 +8,11 @@ from typing import Any
 
 from engplvm.errors import InputError
 
-OUTPUTS = ["result.json", "embedding.csv", "rows.csv", "predictions.csv", "draws.nc", "report.html"]
+OUTPUTS = [
+    *("result.json", "model.engplvm", "report.html"),
+    *("embedding.csv", "rows.csv", "predictions.csv", "draws.nc"),
+]
+PROVISIONAL = "provisional.json"
 
 
 def check_replaceable(file: Path, *, overwrite: bool, inputs: Sequence[Path | None]) -> None:
@@ -29,6 +33,7 @@ class OutputFolder:
         self.path = path
         self.written: list[str] = []
         self._earlier = [path / name for name in OUTPUTS if (path / name).exists()]
+        check_replaceable(path / PROVISIONAL, overwrite=True, inputs=inputs)
         for file in self._earlier:
             check_replaceable(file, overwrite=overwrite, inputs=inputs)
         try:
@@ -37,9 +42,15 @@ class OutputFolder:
         except OSError as error:
             raise InputError(f"Cannot write to the folder {path}: {error.strerror}.") from None
 
+    def write_provisional(self, provisional: dict[str, Any]) -> None:
+        """Replaced whole, as it is read while the job runs."""
+        draft = self.path / f".{PROVISIONAL}"
+        draft.write_text(json.dumps(provisional))
+        draft.replace(self.path / PROVISIONAL)
+
     def write_result(self, result: dict[str, Any]) -> None:
         """The first file of a run. An earlier run's files go, so that none is taken for ours."""
-        for file in self._earlier:
+        for file in [*self._earlier, self.path / PROVISIONAL]:
             file.unlink(missing_ok=True)
         self.write("result.json", json.dumps(result, indent=2, ensure_ascii=False).encode())
 

@@ -21,66 +21,54 @@ def demo(
     """Run the main job on a real table of wines."""
     from engplvm_api.cli import analysis
 
-    fields = options.spec_fields(spec)
+    fields = options.JobFlags(spec).fields()
     folder = OutputFolder(out, overwrite=overwrite, inputs=[spec]) if out else None
     analysis.run_demo(fields, folder, workers)
 
 
+@options.with_job_flags
 def run(
+    flags: options.JobFlags,
     table: options.TablePath,
     out: Annotated[Path, Option(metavar="FOLDER", help="Where the results are written.")],
-    label: options.Label = None,
-    spec: options.SpecFile = None,
     predict: Annotated[
         Path | None, Option(metavar="TABLE", help="New rows to classify, embed and fill.")
     ] = None,
-    id_column: options.IdColumn = None,
-    ignore: options.Ignore = None,
-    include: options.Include = None,
-    seed: options.Seed = None,
-    time_limit: options.TimeLimit = None,
     read: options.Read = None,
     read_predict: Annotated[
         list[str] | None, Option(metavar="OPTION=VALUE", help="As --read, for the --predict table.")
     ] = None,
+    fills: options.Fills = None,
     workers: options.Workers = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Analyse a table on this machine, with no service."""
-    from engplvm_api.cli import analysis
+    """Analyse a table on this machine, with no service, and save the model."""
+    from engplvm_api.cli import analysis, files
 
-    fields = options.spec_fields(
-        spec,
-        label=label,
-        id_column=id_column,
-        ignore=ignore,
-        include=include,
-        seed=seed,
-        time_limit=time_limit,
-    )
-    with analysis.blaming(table, "--read"):
-        training = analysis.read_file(table, read)
-    job = analysis.Analysis(training, fields, table.name)
+    fields = flags.fields()
+    with files.blaming(table, "--read"):
+        training = files.read_file(table, read)
+    job = analysis.Analysis(training, fields, table.name, fills)
     if predict:
-        with analysis.blaming(predict, "--read-predict"):
-            job.also_predict(analysis.read_file(predict, read_predict))
-    job.run(OutputFolder(out, overwrite=overwrite, inputs=[table, predict, spec]), workers)
+        with files.blaming(predict, "--read-predict"):
+            job.also_predict(files.read_file(predict, read_predict))
+    job.run(OutputFolder(out, overwrite=overwrite, inputs=[table, predict, flags.spec]), workers)
 
 
+@options.with_job_flags
 def columns(
+    flags: options.JobFlags,
     table: options.TablePath,
-    label: options.Label = None,
-    spec: options.SpecFile = None,
     read: options.Read = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Show how a table is read, without training."""
     from engplvm.specs import parse_spec
-    from engplvm_api.cli import analysis, display
+    from engplvm_api.cli import display, files
 
-    with analysis.blaming(table, "--read"):
-        loaded = analysis.read_file(table, read)
-    description = loaded.describe(parse_spec(options.spec_fields(spec, label=label)))
+    with files.blaming(table, "--read"):
+        loaded = files.read_file(table, read)
+    description = loaded.describe(parse_spec(flags.fields()))
     if as_json:
         print(json.dumps(description, indent=2))
     else:

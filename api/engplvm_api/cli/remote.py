@@ -1,7 +1,6 @@
 """Commands for a running service."""
 
 import json
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +8,7 @@ from typer import Argument, Option
 
 from engplvm.errors import InputError
 from engplvm_api.cli import options
-from engplvm_api.cli.folder import OutputFolder, check_replaceable
+from engplvm_api.cli.folder import OutputFolder
 
 if TYPE_CHECKING:
     from engplvm.client import Client
@@ -20,15 +19,11 @@ Wait = Annotated[bool, Option("--wait", help="Wait until the job has finished.")
 _JOBS_LISTED = 20
 
 
+@options.with_job_flags
 def submit(
+    flags: options.JobFlags,
     table: options.TablePath,
-    label: options.Label = None,
-    spec: options.SpecFile = None,
-    id_column: options.IdColumn = None,
-    ignore: options.Ignore = None,
-    include: options.Include = None,
-    seed: options.Seed = None,
-    time_limit: options.TimeLimit = None,
+    name: Annotated[str | None, Option(help="What to call the job.")] = None,
     read: options.Read = None,
     wait: Wait = False,
     url: options.Url = None,
@@ -37,15 +32,7 @@ def submit(
     """Upload a table, start a job, and print the job's id."""
     from engplvm_api.cli import display
 
-    fields = options.spec_fields(
-        spec,
-        label=label,
-        id_column=id_column,
-        ignore=ignore,
-        include=include,
-        seed=seed,
-        time_limit=time_limit,
-    )
+    fields = flags.fields() | ({"name": name} if name else {})
     client = _client(url, data_dir)
     dataset = client.upload(table, **options.read_fields(read))
     try:
@@ -73,12 +60,12 @@ def status(
     client = _client(url, data_dir)
     if job is None:
         newest = client.jobs(_JOBS_LISTED)
-        fields = ["id", "state", "kind", "dataset_name"]
+        fields = ["id", "name", "state", "kind", "dataset_name"]
         if as_json:
             print(newest.to_json(orient="records", indent=2))
         else:
             rows = newest.reindex(columns=fields).fillna("").to_numpy()
-            display.show_table(["job", "state", "kind", "table"], rows)
+            display.show_table(["job", "name", "state", "kind", "table"], rows)
         return
     state = client.job(job).status()
     if as_json:
@@ -89,7 +76,7 @@ def status(
     if state["error"]:
         display.say(state["error"], style="red")
     if state["provisional"]:
-        display.say("The posterior so far:")
+        display.say(display.provisional_dim(state["provisional"]))
         display.show_posterior(state["provisional"])
 
 
@@ -119,30 +106,9 @@ def result(
     if folder:
         folder.write_result(answer)
         files = ["embedding.csv", "rows.csv"] if kind == "ensemble" else ["draws.nc"]
-        for name in [*files, "report.html"]:
+        for name in ["model.engplvm", *files, "report.html"]:
             folder.write(name, handle.download(Path(name).stem))
         display.say("", str(folder), stderr=as_json)
-
-
-def predict(
-    job: JobId,
-    table: options.TablePath,
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="Where the CSV is written. Default: print it.")
-    ] = None,
-    read: options.Read = None,
-    overwrite: options.Overwrite = False,
-    url: options.Url = None,
-    data_dir: options.DataDir = None,
-) -> None:
-    """Classify, embed and fill new rows with a finished job."""
-    if out:
-        check_replaceable(out, overwrite=overwrite, inputs=[table])
-    content = _client(url, data_dir).job(job).predict_csv(table, **options.read_fields(read))
-    if out:
-        out.write_bytes(content)
-    else:
-        sys.stdout.buffer.write(content)
 
 
 def cancel(job: JobId, url: options.Url = None, data_dir: options.DataDir = None) -> None:

@@ -1,13 +1,16 @@
 """What a job that has succeeded can tell."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Path, Query, Response
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, FailFast, Field
 
+from engplvm.report.outputs import ARROW, CSV, JSON
+from engplvm.saved import FILE_NAME
 from engplvm.specs.ensemble import Dim, KernelName
 from engplvm.tables import ReadOptions
 from engplvm_api import schemas
@@ -18,18 +21,23 @@ from engplvm_api.dependencies import (
     IdempotencyKey,
     PageQuery,
     SentTable,
-    WantsCsv,
 )
+from engplvm_services.predictor import Lane
 from engplvm_services.store.files import JobFiles
 
 router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"])
 
-_JSON = "application/json"
 _CHUNK_BYTES = 2**20
-_ROWS: dict[str, Any] = {
-    "response_model": schemas.Rows,
-    "responses": {200: {"content": {"text/csv": {}}, "description": "CSV for `Accept: text/csv`."}},
+_NOTES_HEADER_BYTES = 3500  # proxies refuse a response whose headers pass 4 kB
+_BINARY = "application/octet-stream"
+_FLAT: dict[int | str, Any] = {
+    200: {
+        "content": {CSV: {}, ARROW: {}},
+        "description": "JSON, or a flat table if `Accept` names CSV or Arrow. "
+        "CSV has its notes in the header `Engplvm-Notes`, as JSON.",
+    }
 }
+_ROWS: dict[str, Any] = {"response_model": schemas.Rows, "responses": _FLAT}
 
 
 class RowPaging(BaseModel):
@@ -42,8 +50,21 @@ class RowPaging(BaseModel):
         return slice(self.offset, self.limit and self.offset + self.limit)
 
 
-class PredictionOptions(RowPaging, ReadOptions):
+class RowOptions(RowPaging):
+    fills: bool | None = Field(
+        None,
+        description="Give every value, with the gaps filled. "
+        "Omitted: unless the table is sparse or very large.",
+    )
+
+
+class PredictionOptions(RowOptions, ReadOptions):
     pass
+
+
+class CompletionOptions(ReadOptions):
+    count: int = Field(5, ge=1, le=1000, description="How many tables to draw.")
+    seed: int = Field(0, ge=0, lt=2**63)
 
 
 class CellChoice(BaseModel):
@@ -76,33 +97,46 @@ def _download(media_type: str) -> dict[str, Any]:
     return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
 
 
+async def _media_type(request: Request) -> str:
+    accepted = request.headers.get("accept", "").lower()
+    return next((flat for flat in (CSV, ARROW) if flat in accepted), JSON)
+
+
 AnyJob = Annotated[JobFiles, _succeeded(None)]
 Ensemble = Annotated[JobFiles, _succeeded("ensemble")]
 Mcmc = Annotated[JobFiles, _succeeded("gp_mcmc")]
-RowPage = Annotated[RowPaging, Query()]
+MediaType = Annotated[str, Depends(_media_type)]
 
 
 @router.get("/result", response_model=schemas.EnsembleResult | schemas.McmcResult)
 def get_result(job: AnyJob) -> Response:
     """The answer. It never changes."""
-    return Response(job.result.read_bytes(), media_type=_JSON)
+    return Response(job.result.read_bytes(), media_type=JSON)
+
+
+@router.get("/model", **_download(_BINARY))
+async def get_model(service: CurrentService, job_id: str, job: AnyJob) -> Response:
+    """The model as a file, for `engplvm predict` and the estimators' `load`."""
+    spec = service.store.job(job_id)["spec"]
+    body = await service.predictor.bulk.call("answers:saved_model", job, spec)
+    return _stream(body, _BINARY, _attachment(FILE_NAME))
 
 
 @router.get("/embedding", **_ROWS)
 async def get_embedding(
-    service: CurrentService, job: Ensemble, page: RowPage, csv: WantsCsv
+    service: CurrentService, job: Ensemble, page: Annotated[RowPaging, Query()], media: MediaType
 ) -> Response:
     """Each training row's latent mean and sd, strongest axis first."""
-    return _rows(await service.predictor.bulk.call("answers:embedding", job, page.rows(), csv), csv)
+    return await _rows(service.predictor.bulk, "answers:embedding", job, page.rows(), media=media)
 
 
 @router.get("/rows", **_ROWS)
 async def get_rows(
-    service: CurrentService, job: Ensemble, page: RowPage, csv: WantsCsv
+    service: CurrentService, job: Ensemble, page: Annotated[RowOptions, Query()], media: MediaType
 ) -> Response:
     """All that a prediction tells, for the training rows."""
-    body = await service.predictor.bulk.call("answers:training_rows", job, page.rows(), csv)
-    return _rows(body, csv)
+    lane = service.predictor.bulk
+    return await _rows(lane, "answers:training_rows", job, page.rows(), page.fills, media=media)
 
 
 @router.post("/predictions", **_ROWS, openapi_extra=TABLE_BODY)
@@ -112,22 +146,36 @@ async def predict_rows(
     job: AnyJob,
     table: SentTable,
     options: Annotated[PredictionOptions, Query()],
-    csv: WantsCsv,
+    media: MediaType,
 ) -> Response:
     """Classify and embed new rows, fill their gaps and flag oddities. Columns match by name."""
-    reading = ReadOptions(**options.model_dump(exclude={"offset", "limit"}))
     lane = service.predictor.lane_for_rows(table.content, service.store.job(job_id))
-    body = await lane.call("answers:predictions", job, table.content, reading, options.rows(), csv)
-    return _rows(body, csv)
+    question = table.content, _reading(options), options.rows(), options.fills
+    return await _rows(lane, "answers:predictions", job, *question, media=media)
+
+
+@router.post(
+    "/completions", response_model=schemas.Completions, responses=_FLAT, openapi_extra=TABLE_BODY
+)
+async def complete_rows(
+    service: CurrentService,
+    job: Ensemble,
+    table: SentTable,
+    options: Annotated[CompletionOptions, Query()],
+    media: MediaType,
+) -> Response:
+    """Several copies of a table, each with its gaps drawn afresh, for multiple imputation."""
+    question = table.content, _reading(options), options.count, options.seed
+    return await _rows(service.predictor.bulk, "answers:completions", job, *question, media=media)
 
 
 @router.post("/decodings", **_ROWS)
 async def decode_latents(
-    service: CurrentService, job: Ensemble, points: LatentPoints, csv: WantsCsv
+    service: CurrentService, job: Ensemble, points: LatentPoints, media: MediaType
 ) -> Response:
-    """The columns' means and sds at latent points."""
+    """The columns' values, with their sds and intervals, at latent points."""
     lane = service.predictor.lane(small=len(points.latents) == 1)
-    return _rows(await lane.call("answers:decodings", job, points.latents, csv), csv)
+    return await _rows(lane, "answers:decodings", job, points.latents, media=media)
 
 
 @router.get("/samples", response_model=schemas.Samples)
@@ -136,10 +184,10 @@ async def get_samples(
 ) -> Response:
     """A cell's draws of the latents, with their log-weights. The default is the best cell."""
     body = await service.predictor.bulk.call("answers:samples", job, cell.kernel, cell.dim)
-    return _stream(body, _JSON)
+    return _stream(body, JSON)
 
 
-@router.get("/members/{index}", **_download("application/octet-stream"))
+@router.get("/members/{index}", **_download(_BINARY))
 async def get_member(
     service: CurrentService,
     job: Ensemble,
@@ -147,14 +195,14 @@ async def get_member(
 ) -> Response:
     """A member's sparse fit, as an .npz file of arrays that GPflow can load."""
     body = await service.predictor.bulk.call("answers:member_arrays", job, index)
-    return _stream(body, "application/octet-stream", f"member-{index}.npz")
+    return _stream(body, _BINARY, _attachment(f"member-{index}.npz"))
 
 
 @router.get("/draws", **_download("application/x-netcdf"))
 async def get_draws(service: CurrentService, job: Mcmc) -> Response:
     """The chains of a `gp_mcmc` job, for `arviz.from_netcdf`."""
     body = await service.predictor.bulk.call("answers:draws", job)
-    return _stream(body, "application/x-netcdf", "draws.nc")
+    return _stream(body, "application/x-netcdf", _attachment("draws.nc"))
 
 
 @router.post("/observations", response_model=schemas.RunningPosterior, openapi_extra=TABLE_BODY)
@@ -175,11 +223,28 @@ def get_observations(service: CurrentService, job_id: str, page: PageQuery) -> A
     return service.observations.log(job_id, page.offset, page.limit)
 
 
-def _rows(body: list[bytes], csv: bool) -> Response:
-    return _stream(body, "text/csv" if csv else _JSON)
+def _reading(options: ReadOptions) -> ReadOptions:
+    return ReadOptions(**options.model_dump(include=set(ReadOptions.model_fields)))
 
 
-def _stream(body: list[bytes], media_type: str, filename: str | None = None) -> Response:
+async def _rows(lane: Lane, function: str, *arguments: Any, media: str) -> Response:
+    body, notes = await lane.call(function, *arguments, media)
+    return _stream(body, media, {"Engplvm-Notes": _notes_header(notes)} if notes else None)
+
+
+def _notes_header(notes: list[str]) -> str:
+    kept = len(notes)
+    while len(json.dumps(notes[:kept])) > _NOTES_HEADER_BYTES:
+        kept -= 1
+    rest = [f"Ask for JSON to see all {len(notes)} notes."] * (kept < len(notes))
+    return json.dumps(notes[:kept] + rest)
+
+
+def _attachment(filename: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{filename}"'}
+
+
+def _stream(body: list[bytes], media_type: str, headers: dict[str, str] | None = None) -> Response:
     """In chunks, between which the event loop serves others."""
 
     async def chunks() -> AsyncIterator[memoryview]:
@@ -189,9 +254,7 @@ def _stream(body: list[bytes], media_type: str, filename: str | None = None) -> 
                 await asyncio.sleep(0)
 
     size = sum(map(len, body))
-    headers = {"Content-Length": str(size)}
-    if filename:
-        headers["Content-Disposition"] = f'attachment; filename="{filename}"'
+    headers = {"Content-Length": str(size), **(headers or {})}
     if size <= _CHUNK_BYTES:
         return Response(b"".join(body), headers=headers, media_type=media_type)
     return StreamingResponse(chunks(), headers=headers, media_type=media_type)

@@ -6,25 +6,29 @@ Bodies are returned as lists of blocks, so that a large one is never held twice.
 import functools
 import importlib
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from pydantic_core import to_json
 
-from engplvm.data import RowAnswers
 from engplvm.errors import InputError
 from engplvm.jobs import open_model
-from engplvm.report import outputs
+from engplvm.report import answering, outputs
+from engplvm.report.answering import Question
+from engplvm.report.outputs import Answered, Names
 from engplvm.runtime import records
 from engplvm.runtime.records import Record
+from engplvm.saved import SavedModel
 from engplvm.tables import ReadOptions, new_rows, read_table
-from engplvm.tables.options import check_size
 from engplvm_services.store.files import JobFiles
 
 _BLOCK_VALUES = 200_000
 
 Body = list[bytes]
+Reply = tuple[Body, list[str]]  # with the notes that the body has no place for
 
 
 @dataclass(frozen=True)
@@ -41,11 +45,6 @@ def open_job(files: JobFiles) -> _Job:
     return _Job(open_model(outcome), outcome["result"], **records.loads(files.rows.read_bytes()))
 
 
-@functools.lru_cache(maxsize=2)
-def _training_answers(files: JobFiles) -> RowAnswers:
-    return open_job(files).model.training_answers()
-
-
 def import_models() -> None:
     for package in ("ensemble", "mcmc"):
         importlib.import_module(f"engplvm.{package}.model")
@@ -58,31 +57,56 @@ def rehearse(files: JobFiles) -> None:
 
 
 def predictions(
-    files: JobFiles, content: bytes, options: ReadOptions, page: slice, csv: bool
-) -> Body:
+    files: JobFiles,
+    content: bytes,
+    options: ReadOptions,
+    page: slice,
+    fills: bool | None,
+    media_type: str,
+) -> Reply:
     job = open_job(files)
-    values, ids = new_rows(read_table(content, options), job.layout)
-    answers = job.model.predict(values[page]) if ids[page] else RowAnswers()
-    return _rows_body(job, ids[page], answers, len(ids), csv)
+    question = Question.read(read_table(content, options), job.layout)
+    answered = answering.predictions(job.model, question[page], fills)
+    return _reply(answered, len(question.ids), media_type)
 
 
-def embedding(files: JobFiles, page: slice, csv: bool) -> Body:
+def completions(
+    files: JobFiles, content: bytes, options: ReadOptions, count: int, seed: int, media_type: str
+) -> Reply:
     job = open_job(files)
-    return _rows_body(job, job.ids[page], _cut(job.model.embedding(), page), len(job.ids), csv)
+    question = Question.read(read_table(content, options), job.layout)
+    tables = answering.completions(job.model, question, count, seed)
+    if media_type != outputs.JSON:
+        return _flat_reply(answering.stacked(tables), media_type)
+    body = [b'{"notes":%s,"tables":[' % _json(question.notes)]
+    for index, table in enumerate(tables):
+        body += [b",[" if index else b"[", *_json_rows(table), b"]"]
+    return [*body, b"]}"], []
 
 
-def training_rows(files: JobFiles, page: slice, csv: bool) -> Body:
+def embedding(files: JobFiles, page: slice, media_type: str) -> Reply:
     job = open_job(files)
-    return _rows_body(job, job.ids[page], _cut(_training_answers(files), page), len(job.ids), csv)
+    return _reply(answering.embedding(job.model, job.ids)[page], len(job.ids), media_type)
 
 
-def decodings(files: JobFiles, latents: list[list[float]], csv: bool) -> Body:
+def training_rows(files: JobFiles, page: slice, fills: bool | None, media_type: str) -> Reply:
     job = open_job(files)
+    answered = answering.training_rows(job.model, job.ids, page, fills)
+    return _reply(answered, len(job.ids), media_type)
+
+
+def decodings(files: JobFiles, latents: list[list[float]], media_type: str) -> Reply:
+    model = open_job(files).model
     if len({len(point) for point in latents}) > 1:
         raise InputError("The latent points do not all have the same number of axes.")
-    check_size(len(latents), len(job.model.columns))
+    answering.check_fills(len(latents) * len(model.columns), "Send fewer points at a time.")
     ids = [str(point + 1) for point in range(len(latents))]
-    return _rows_body(job, ids, job.model.decode(np.array(latents)), len(ids), csv)
+    answered = Answered(ids, model.decode(np.array(latents)), Names.of(model))
+    return _reply(answered, len(ids), media_type)
+
+
+def saved_model(files: JobFiles, spec: dict[str, Any]) -> Body:
+    return [SavedModel(records.loads(files.outcome.read_bytes()), spec).to_bytes()]
 
 
 def samples(files: JobFiles, kernel: str | None, dim: int | None) -> Body:
@@ -117,23 +141,25 @@ def log_likelihoods(
     return len(values), by_row.sum(axis=0).tolist()
 
 
-def _rows_body(job: _Job, ids: list[str], answers: RowAnswers, total: int, csv: bool) -> Body:
-    names = (job.model.columns, job.model.classes)
-    if csv:
-        return [outputs.to_csv(ids, answers, *names)]
-    width = 1 if answers.values is None else answers.values.shape[1]
-    size = _BLOCK_VALUES // (width + 10) + 1
-    body = [b'{"total":%d,"rows":[' % total]
-    for start in range(0, len(ids), size):
-        block = slice(start, start + size)
-        rows = _json(outputs.to_rows(ids[block], _cut(answers, block), *names))[1:-1]
-        body.append(b"," + rows if start else rows)
-    return [*body, b"]}"]
+def _reply(answered: Answered, total: int, media_type: str) -> Reply:
+    if media_type != outputs.JSON:
+        return _flat_reply(answered.to_table(), media_type)
+    start = b'{"total":%d,"notes":%s,"rows":[' % (total, _json(answered.notes))
+    return [start, *_json_rows(answered), b"]}"], []
 
 
-def _cut(answers: RowAnswers, rows: slice) -> RowAnswers:
-    given = {name: field for name, field in vars(answers).items() if field is not None}
-    return RowAnswers(**{name: field[rows] for name, field in given.items()})
+def _flat_reply(table: pa.Table, media_type: str) -> Reply:
+    if media_type == outputs.ARROW:
+        return [outputs.table_to_arrow(table)], []
+    return [outputs.table_to_csv(table)], outputs.notes_of(table)
+
+
+def _json_rows(answered: Answered) -> Iterator[bytes]:
+    values = answered.answers.values
+    size = _BLOCK_VALUES // (10 if values is None else 4 * values.shape[1] + 10) + 1
+    for start in range(0, len(answered), size):
+        rows = _json(answered[start : start + size].to_rows())[1:-1]
+        yield b"," + rows if start else rows
 
 
 def _json(value: Any) -> bytes:
