@@ -1,12 +1,12 @@
 """The long-lived worker that runs tasks."""
 
 import os
-from contextlib import suppress
 
 import ray
 
 from engplvm.data import TrainingData
 from engplvm.runtime import records, tasks
+from engplvm.runtime.preload import import_members
 
 _KEPT_TABLES = 3
 
@@ -18,8 +18,7 @@ class Worker:
     def prepare(self, warm: bool) -> tuple[str, int]:
         """Returns its node's id and its process id."""
         if warm:
-            with suppress(Exception):  # on a broken install, the tasks will name the cause
-                tasks.warm_up()
+            import_members()
         return ray.get_runtime_context().get_node_id(), os.getpid()
 
     def run(
