@@ -8,6 +8,7 @@ import functools
 import multiprocessing
 import os
 import pickle
+import pkgutil
 import sys
 import threading
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -16,7 +17,6 @@ from dataclasses import dataclass
 from typing import IO, Any, NoReturn
 
 from engplvm.data import TrainingData
-from engplvm.runtime.preload import import_members
 from engplvm.runtime.tasks import Failure, Task, execute
 
 READY = "ready"
@@ -50,7 +50,7 @@ def main(*, tensorflow: bool) -> None:
     os.dup2(2, 1)  # what a library prints must not pass for a report
     try:
         if tensorflow and _FORKS:
-            import_members()
+            pkgutil.resolve_name("engplvm.gplvm.preload:import_members")()
         send(reports, READY)
         while True:
             _work(pickle.load(orders), orders, reports, tensorflow)

@@ -5,8 +5,8 @@ import os
 import ray
 
 from engplvm.data import TrainingData
+from engplvm.gplvm.preload import import_members
 from engplvm.runtime import records, tasks
-from engplvm.runtime.preload import import_members
 
 _KEPT_TABLES = 3
 

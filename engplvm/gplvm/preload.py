@@ -5,13 +5,18 @@ import importlib
 import os
 from contextlib import suppress
 
+from engplvm.gplvm.quiet import quiet_tensorflow
+
 
 def import_members() -> None:
     """It changes settings of the whole process, so it is not for a user's own."""
     # Or TensorFlow loads Keras 3, with Matplotlib, beside the Keras 2 that GPflow uses.
     os.environ["TF_USE_LEGACY_KERAS"] = "1"
     gc.disable()  # an import makes much to walk and little to free
-    with suppress(Exception):  # on a broken install, the tasks will name the cause
+    with (
+        suppress(Exception),
+        quiet_tensorflow(),
+    ):  # on a broken install, the tasks will name the cause
         import check_shapes
 
         check_shapes.set_enable_check_shapes(False)  # GPflow would parse a spec for each function
