@@ -18,7 +18,6 @@ from engplvm.gplvm.priors import STANDARD, LatentPrior
 from engplvm.gplvm.psi import Psi, psi_statistics, whitened_draws
 from engplvm.numerics.linalg import inverse_factor
 
-JITTER = 1e-6  # GPflow's
 _SCORING_DRAWS = 64
 
 
@@ -57,7 +56,7 @@ class Collapsed:
         psi = self.psi.value
 
         kuu, self.pull_kuu = kernel(self.inducing, self.inducing, fit.shape)
-        self.jitter = JITTER / fit.signal.mean()
+        self.jitter = fit.jitter / fit.signal.mean()
         self.whitener, _ = inverse_factor(kuu + self.jitter * np.eye(len(kuu)))
         self.c = self.whitener @ psi.two @ self.whitener.T
         self.p = self.whitener @ (psi.one.T @ observed.filled)

@@ -8,6 +8,7 @@ from engplvm.arrays import Array
 
 PARAMETERS = ("mean", "variance", "inducing", "lengthscales", "shape", "signal", "noise")
 POSITIVE = ("variance", "lengthscales", "signal", "noise")
+JITTER = 1e-6  # GPflow's default
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Fit:
     shape: Array  # the logs of the kernel's other parameters
     signal: Array  # [1] if the columns share it, or [D]
     noise: Array  # likewise
+    jitter: float = JITTER  # added to the diagonal of the inducing points' covariance
 
     @property
     def dim(self) -> int:

@@ -81,8 +81,11 @@ def _turn(values: Array, fit: Fit, rng: np.random.Generator, prior: LatentPrior)
 
 def _afresh(values: Array, fit: Fit, latents: Array, prior: LatentPrior) -> Fit:
     latents = latents / (latents.std(axis=0) + 1e-9)
-    freedoms = {"per_axis": len(fit.lengthscales) > 1, "per_column": len(fit.noise) > 1}
-    return starting_fit(values, latents, fit.kernel, len(fit.inducing), **freedoms, prior=prior)
+    per_axis, per_column, points = len(fit.lengthscales) > 1, len(fit.noise) > 1, len(fit.inducing)
+    fresh = starting_fit(
+        values, latents, fit.kernel, points, per_axis=per_axis, per_column=per_column, prior=prior
+    )
+    return replace(fresh, jitter=fit.jitter)
 
 
 def _shake(_values: Array, fit: Fit, rng: np.random.Generator, _prior: LatentPrior) -> Fit:

@@ -10,6 +10,8 @@ from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.kernels import kernel_named
 from engplvm.gplvm.observed import Observed
 
+MAPPING_DRAWS = 32  # a row, for a kernel whose psi statistics are sampled
+
 
 @dataclass(frozen=True)
 class Mapping:
@@ -28,10 +30,10 @@ class Mapping:
     @classmethod
     def from_fit(cls, values: Array, fit: Fit) -> "Mapping":
         observed = Observed.of(values, shared_variances=False)
-        posterior = Collapsed(observed, fit, draws_for(fit, seed=0, count=32))
-        group, shrinkage = np.empty(values.shape[1], int), np.empty_like(posterior.weights)
-        for index, columns in enumerate(observed.groups):
-            group[columns], shrinkage[:, columns] = index, posterior.solved[index].shrinkage
+        posterior = Collapsed(observed, fit, draws_for(fit, seed=0, count=MAPPING_DRAWS))
+        shrinkage = np.empty_like(posterior.weights)
+        for columns, solved in zip(observed.groups, posterior.solved, strict=True):
+            shrinkage[:, columns] = solved.shrinkage
         return cls(
             fit.kernel,
             fit.inducing,
@@ -41,7 +43,7 @@ class Mapping:
             posterior.noise,
             posterior.whitener.T @ posterior.weights,
             posterior.whitener,
-            group,
+            observed.group_of_column,
             np.array([solved.basis for solved in posterior.solved]),
             shrinkage,
         )

@@ -8,7 +8,7 @@ import numpy as np
 from engplvm.arrays import Array
 
 _NOISE_FLOOR = 1e-4  # of the table's variance: a table without noise has no finite optimum
-_LEAST_NOISE = 2e-6  # GPflow's likelihood holds nothing under 1e-6
+LEAST_NOISE = 2e-6  # GPflow's likelihood holds nothing under 1e-6
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,16 @@ class Observed:
         )
 
     @cached_property
+    def group_of_column(self) -> Array:
+        """[D]."""
+        group = np.empty(len(self.counts), int)
+        for index, columns in enumerate(self.groups):
+            group[columns] = index
+        return group
+
+    @cached_property
     def noise_floor(self) -> float:
-        return max(_NOISE_FLOOR * float(self.squares.sum() / self.counts.sum()), _LEAST_NOISE)
+        return max(_NOISE_FLOOR * float(self.squares.sum() / self.counts.sum()), LEAST_NOISE)
 
     @cached_property
     def column_floors(self) -> Array:

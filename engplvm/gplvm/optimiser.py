@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.gplvm.bound import JITTER, bound_and_gradient, draws_for, observe, score
-from engplvm.gplvm.fit import PARAMETERS, POSITIVE, Fit
+from engplvm.gplvm.bound import bound_and_gradient, draws_for, observe, score
+from engplvm.gplvm.fit import JITTER, PARAMETERS, POSITIVE, Fit
 from engplvm.gplvm.kernels import kernel_named
 from engplvm.gplvm.observed import Observed
 from engplvm.gplvm.preconditioner import Preconditioner
@@ -61,7 +61,7 @@ class _Problem:
             parts[name] = parts[name] / stretch
         parts["variance"] /= stretch**2
         parts["noise"] += self.floor
-        return Fit(self.start.kernel, **parts), stretch
+        return Fit(self.start.kernel, **parts, jitter=self.start.jitter), stretch
 
     def __call__(self, point: Array) -> tuple[float, Array, tuple[Fit, Array]]:
         fit, stretch = self.unpack(point)
@@ -89,7 +89,7 @@ class _Problem:
         the error keeps the optimiser from climbing it.
         """
         values = self.observed.mask.size * self.observed.stands_for
-        size = _EPSILON * values * len(fit.inducing) / JITTER
+        size = _EPSILON * values * len(fit.inducing) / max(fit.jitter, JITTER)
         errors = size * fit.signal.mean() * fit.signal / fit.noise / len(fit.noise)
         gradient["signal"] -= errors / fit.signal + errors.sum() / fit.signal.sum()
         gradient["noise"] += errors / fit.noise

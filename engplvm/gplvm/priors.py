@@ -8,6 +8,7 @@ from scipy.special import gammaln
 from engplvm.arrays import Array
 
 _TIME_VARIANCE = 0.1  # of a row about its time, where the times themselves have variance 1
+_LEADING = 0.1  # of the prior's variance: a mean that varies less is no start
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,13 @@ class LatentPrior:
         """The first axis follows standardised times [N]. A row with a gap there has N(0, 1)."""
         standard = ((times - np.nanmean(times)) / (np.nanstd(times) or 1.0))[:, None]
         return cls(np.nan_to_num(standard), np.where(np.isnan(standard), 1.0, variance))
+
+    @classmethod
+    def of_moments(cls, mean: Array, variance: Array) -> "LatentPrior":
+        """The inverse of `moments`."""
+        differs = np.flatnonzero(((mean != 0) | (variance != 1)).any(axis=0))
+        anchored = differs.max(initial=-1) + 1
+        return cls(mean[:, :anchored], variance[:, :anchored])
 
     @property
     def anchored(self) -> int:
@@ -109,13 +117,19 @@ class LatentPrior:
         return centre - prior_centre * stretch, stretch
 
     def anchor(self, latents: Array) -> Array:
-        """Starting latents [N, Q]: the prior's mean, then what it leaves unexplained of these."""
+        """Starting latents [N, Q]: the prior's mean on each axis where that sets the rows apart.
+
+        The other axes take what it leaves unexplained of the given latents.
+        """
         if not self.anchored:
             return latents
-        known = np.column_stack([self.mean, np.ones(len(latents))])
+        start, variance = self.moments(*latents.shape)
+        led = start.var(axis=0) > _LEADING * variance.mean(axis=0)
+        known = np.column_stack([start[:, led], np.ones(len(latents))])
         left = latents - known @ np.linalg.lstsq(known, latents, rcond=None)[0]
-        axes = np.linalg.svd(left, full_matrices=False)[0][:, : latents.shape[1] - self.anchored]
-        return np.hstack([self.mean, axes * np.sqrt(len(latents))])
+        axes = np.linalg.svd(left, full_matrices=False)[0][:, : np.count_nonzero(~led)]
+        start[:, ~led] += axes * np.sqrt(len(latents) * variance[:, ~led])
+        return start
 
 
 STANDARD = LatentPrior()

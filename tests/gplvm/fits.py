@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from engplvm.gplvm.fit import PARAMETERS
-from engplvm.gplvm.member import gpflow
+from engplvm.gplvm.member.framework import gpflow
 from engplvm.gplvm.starts import starting_fit
 
 KERNELS = [
@@ -53,9 +53,9 @@ def stock_kernel(fit):
     }[fit.kernel]()
 
 
-def stock_model(values, fit):
+def stock_model(values, fit, **options):
     model = gpflow.models.BayesianGPLVM(
-        values, fit.mean, fit.variance, stock_kernel(fit), inducing_variable=fit.inducing
+        values, fit.mean, fit.variance, stock_kernel(fit), inducing_variable=fit.inducing, **options
     )
     model.likelihood.variance.assign(fit.noise[0])
     return model

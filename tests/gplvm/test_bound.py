@@ -10,7 +10,8 @@ from engplvm.gplvm import psi, rbf_psi
 from engplvm.gplvm.bound import bound_and_gradient, draws_for, observe, score
 from engplvm.gplvm.fit import PARAMETERS
 from engplvm.gplvm.mapping import Mapping
-from engplvm.gplvm.member import Member, gpflow, tf
+from engplvm.gplvm.member import Member
+from engplvm.gplvm.member.framework import gpflow, tf
 from engplvm.gplvm.optimiser import optimise
 from engplvm.gplvm.priors import STANDARD
 from engplvm.gplvm.starts import start_latents, starting_fit
