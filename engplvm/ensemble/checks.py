@@ -1,11 +1,14 @@
 """What an ensemble job needs of its table, checked before any work is queued."""
 
+import numpy as np
+
 from engplvm.classification.checks import check_labels
 from engplvm.data import TrainingData
-from engplvm.ensemble.prepare import distinct_rows
+from engplvm.ensemble.prepare import row_digests, varying_features
 from engplvm.errors import InputError
-from engplvm.scaling import varying_columns
+from engplvm.gplvm.likelihoods import LIKELIHOODS
 from engplvm.specs.ensemble import EnsembleSpec
+from engplvm.wording import quoted
 
 FEWEST_ROWS = 5
 _WORKER_BYTES = 1_200_000_000  # TensorFlow, and the largest matrices of any task
@@ -13,13 +16,14 @@ _COPIES_OF_THE_TABLE = 8
 
 
 def check(spec: EnsembleSpec, data: TrainingData) -> None:
-    rows, columns = data.values.shape
+    _check_types(data)
+    rows, columns = len(data.values), sum(kind.use == "feature" for kind in data.kinds)
     if rows >= FEWEST_ROWS:
-        if not varying_columns(data.values[:]).any():
+        if not (varying := varying_features(data)).any():
             raise InputError(
                 "Every feature column is constant or empty, so there is nothing to fit."
             )
-        rows = len(distinct_rows(data.values[:]))
+        rows = np.count_nonzero(np.unique(row_digests(data.values, varying)))
     if rows < FEWEST_ROWS:
         raise InputError(
             f"Too few rows: the table has {rows} that differ and hold values, "
@@ -36,6 +40,15 @@ def check(spec: EnsembleSpec, data: TrainingData) -> None:
         raise InputError('The "scale_free" prior is improper, so "dims" cannot include 0.')
     _check_priors(spec, columns)
     check_labels(spec, data)
+
+
+def _check_types(data: TrainingData) -> None:
+    for name, kind in zip(data.columns, data.kinds, strict=True):
+        if kind.type not in LIKELIHOODS:
+            raise InputError(
+                f'"column_types" gives the column {quoted(name)} the type {quoted(kind.type)}. '
+                f"The types are {', '.join(LIKELIHOODS)}."
+            )
 
 
 def _check_priors(spec: EnsembleSpec, columns: int) -> None:

@@ -1,4 +1,4 @@
-"""Which rows the members learn from, and how they are scaled."""
+"""Which rows the members learn from, and how their columns are coded."""
 
 from dataclasses import dataclass
 
@@ -6,63 +6,169 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.data import TrainingData
-from engplvm.runtime.records import Record
-from engplvm.runtime.search import Plan, require
-from engplvm.runtime.tasks import make_task, seed_for
-from engplvm.scaling import Scaling, fit_scaling, varying_columns
+from engplvm.gplvm.coding import Coding
+from engplvm.gplvm.coding_fit import fit_coding
+from engplvm.gplvm.kernels import squared_distances
+from engplvm.gplvm.likelihoods import Likelihood
+from engplvm.gplvm.likelihoods.continuous import Continuous
+from engplvm.gplvm.starts import principal_scores
+from engplvm.matrix import Matrix
+from engplvm.runtime.calls import need
+from engplvm.runtime.search import Plan
+from engplvm.runtime.tasks import seed_for
+from engplvm.scaling import Scaling, fit_scaling
 from engplvm.specs.ensemble import EnsembleSpec
 
+SEARCHED_CHANNELS = 300  # more add time, and nothing about the dim
+
+_CODED_ROWS, _CODED_VALUES = 50_000, 20_000_000
+_CHECKED_ROWS = 20_000  # for strays. No member sees a row past these without many others.
 _REFERENCE_ROWS = 300
 _NEIGHBOUR = 4
 _STRAY_DISTANCE = 1.5  # times the typical distance between two rows
 _MOST_STRAYS = 0.05
+_CHANCE_REPEATS = 0.01  # the expected number, if the columns were independent
 
 
 @dataclass(frozen=True)
 class Prepared:
-    scaling: Scaling
-    rows: Array  # distinct, not empty and not stray; shuffled, so any prefix is a subsample
+    coding: Coding
+    rows: Array  # not empty, stray or copied; shuffled, so any prefix is a subsample
     strays: Array  # rows so far from all others that they would bend the fit
+    searched: Array  # the columns from which the dim is found: all, unless there are very many
+    scaling: Scaling
 
 
 def prepare(spec: EnsembleSpec) -> Plan[Prepared]:
-    task = make_task(
-        "engplvm.ensemble.prepare:choose_rows",
-        "prepare the table",
-        essential=True,
-        method=spec.scaling,
+    return need(prepare_table, "prepare the table")(
+        scaling=spec.scaling,
+        typed=list(spec.column_types),
+        find_size=spec.size_factor == "auto",
         seed=seed_for(spec.seed, "rows"),
     )
-    chosen = yield from require(task)
-    return Prepared(Scaling(**chosen["scaling"]), chosen["rows"], chosen["strays"])
 
 
-def distinct_rows(values: Array) -> Array:
-    """The first of each set of equal rows, leaving out those with no value that varies."""
-    telling = np.ascontiguousarray(values[:, varying_columns(values)]) + 0.0  # -0 becomes 0
-    first = np.unique(telling.view(f"V{telling[0].nbytes}"), return_index=True)[1]
-    return np.sort(first[~np.isnan(telling[first]).all(axis=1)])
+def prepare_table(
+    data: TrainingData, scaling: str, typed: list[str], find_size: bool, seed: int
+) -> Prepared:
+    rng, features = np.random.default_rng(seed), varying_features(data)
+    digests = row_digests(data.values, features)
+    rows = rng.permutation(np.flatnonzero(digests))
+    if not _repeat_by_chance(data.values[rows[:_REFERENCE_ROWS]][:, features], len(rows)):
+        rows = rows[np.sort(np.unique(digests[rows], return_index=True)[1])]
+
+    def coded(rows: Array) -> tuple[Array, Coding]:
+        sample = _sample(data.values, rows, features)
+        fixed = _in_own_units(data, sample, scaling, typed)
+        return sample, fit_coding(sample, data.kinds, find_size=find_size, fixed=fixed)
+
+    sample, coding = coded(rows)
+    searched = _most_telling(coding, sample[: 3 * _REFERENCE_ROWS])
+    narrow, checked = coding.only(searched), rows[:_CHECKED_ROWS]
+    blocks = np.array_split(checked, len(checked) // len(sample) + 1)
+    stray = np.flatnonzero(_strays(np.vstack([narrow.scores(data.values[b]) for b in blocks])))
+    strays, rows = np.sort(rows[stray]), np.delete(rows, stray)
+    if len(strays) and len(rows) < 10 * _REFERENCE_ROWS:  # among more, they moved nothing
+        sample, coding = coded(rows)
+        searched = _most_telling(coding, sample[: 3 * _REFERENCE_ROWS])
+    return Prepared(coding, rows, strays, searched, fit_scaling(sample, scaling))
 
 
-def choose_rows(data: TrainingData, method: str, seed: int) -> Record:
-    rows = np.random.default_rng(seed).permutation(distinct_rows(data.values[:]))
-    stray = _strays(data.values[rows])
-    scaling = fit_scaling(data.values[rows[~stray]], method)
-    return {"scaling": scaling, "rows": rows[~stray], "strays": np.sort(rows[stray])}
+def extremes(values: Matrix) -> tuple[Array, Array]:
+    """Each column's lowest and highest value [D], or NaN if it has none."""
+    if not values.is_sparse:
+        return np.fmin.reduce(values.stored, axis=0), np.fmax.reduce(values.stored, axis=0)
+    low, high = values.stored.nanmin(axis=0), values.stored.nanmax(axis=0)
+    return low.toarray().ravel(), high.toarray().ravel()
 
 
-def _strays(values: Array) -> Array:
-    """Rows whose near neighbours are farther off than two rows picked at random."""
-    values = fit_scaling(values, "standard").apply(values)
-    low, centre, high = np.nanquantile(values[:5000].T, [0.05, 0.5, 0.95], axis=1, method="nearest")
-    sd = np.where(high - low > 1e-9, (high - low) / 3.3, 1.0)  # strays do not inflate this one
-    points = np.nan_to_num((values - centre) / sd)
-    reference = points[:_REFERENCE_ROWS]
-    squares = -2 * points @ reference.T
-    squares += np.sum(reference**2, axis=1)
-    squares += np.sum(points**2, axis=1)[:, None]
-    typical = np.median(squares[:_REFERENCE_ROWS])
-    squares.partition(_NEIGHBOUR, axis=1)
-    near = squares[:, _NEIGHBOUR]
-    cut = np.sort(near)[-1 - int(_MOST_STRAYS * len(values))]
-    return near > max(_STRAY_DISTANCE**2 * typical, cut)
+def varying_features(data: TrainingData) -> Array:
+    low, high = extremes(data.values)
+    return (high > low) & np.array([kind.use == "feature" for kind in data.kinds])
+
+
+def row_digests(values: Matrix, columns: Array) -> Array:
+    """[N]: equal for rows that are equal in these columns [D] bool, and 0 for one with only gaps."""
+    keys = np.random.default_rng(0).integers(2**63, size=len(columns), dtype=np.uint64) * 2 + 1
+    keys *= columns
+
+    def mixed(numbers: Array) -> Array:
+        bits = np.nan_to_num(numbers + 0.0, nan=np.inf).view(np.uint64)  # -0 becomes 0
+        return bits ^ (bits >> np.uint64(29))
+
+    if values.is_sparse:
+        stored = values.stored.tocsr()
+        parts = mixed(stored.data.astype(float)), stored.indices, stored.indptr
+        digests = type(stored)(parts, shape=stored.shape) @ keys
+    else:
+        digests = np.concatenate([mixed(block) @ keys for block in values.blocks()])
+    return digests - mixed(np.full(len(keys), np.nan)) @ keys
+
+
+def _repeat_by_chance(sample: Array, rows: int) -> bool:
+    """In a table of a few coarse columns, equal rows are separate cases and not copies."""
+    log_pairs = 2 * np.log(rows)
+    for column in sample.T[:200]:
+        log_pairs += np.log(np.sum((np.unique(column, return_counts=True)[1] / len(column)) ** 2))
+    return bool(log_pairs > np.log(_CHANCE_REPEATS)) and sample.shape[1] <= 200
+
+
+def _sample(values: Matrix, rows: Array, features: Array) -> Array:
+    """The first rows. A column that varies only in later ones gets one of those values."""
+    sample = values[rows[: min(_CODED_ROWS, _CODED_VALUES // values.shape[1])]]
+    if len(sample) < len(rows):
+        (low, high), seen = extremes(values), np.fmax.reduce(sample, axis=0)
+        flat = features & ~(seen > np.fmin.reduce(sample, axis=0))
+        sample[-2:, flat] = low[flat], high[flat]
+    return sample
+
+
+def _in_own_units(
+    data: TrainingData, sample: Array, method: str, typed: list[str]
+) -> dict[int, Likelihood]:
+    """A scaling that keeps the columns' relative sizes leaves numbers of no given type unwarped."""
+    if method == "standard":
+        return {}
+    plain = [
+        column
+        for column, (name, kind) in enumerate(zip(data.columns, data.kinds, strict=True))
+        if kind.use == "feature" and not kind.levels and name not in typed
+    ]
+    if not np.any(np.fmax.reduce(sample[:, plain]) > np.fmin.reduce(sample[:, plain])):
+        return {}
+    scaling = fit_scaling(sample[:, plain], method)
+    # No column may be so slight beside the others that its squares vanish.
+    own = fit_scaling(sample[:, plain], "standard").scale
+    scales = np.minimum(scaling.scale / 1e6, own) * 1e6
+    return {
+        column: Continuous.plain(float(centre), float(scale))
+        for column, centre, scale in zip(plain, scaling.centre, scales, strict=True)
+    }
+
+
+def _most_telling(coding: Coding, sample: Array) -> Array:
+    """The columns that the table's strongest directions explain best."""
+    owners = coding.owners
+    if len(owners) <= SEARCHED_CHANNELS:
+        return np.unique(owners)
+    scores = np.nan_to_num(coding.scores(sample))
+    directions = principal_scores(scores, 20)
+    directions /= np.linalg.norm(directions, axis=0) + 1e-12
+    explained = np.sum((directions.T @ scores) ** 2, axis=0)
+    return np.unique(owners[np.argsort(-explained, kind="stable")[:SEARCHED_CHANNELS]])
+
+
+def _strays(scores: Array) -> Array:
+    """Rows whose near neighbours are farther off than two rows picked at random.
+
+    A small group of rows that are near each other is no set of strays, however far off it lies.
+    """
+    points = np.nan_to_num(scores)
+    squares = squared_distances(points, points[:_REFERENCE_ROWS])
+    limit = _STRAY_DISTANCE**2 * np.median(squares[:_REFERENCE_ROWS])
+    near = np.partition(squares, _NEIGHBOUR, axis=1)[:, _NEIGHBOUR]
+    stray = near > max(limit, np.sort(near)[-1 - int(_MOST_STRAYS * len(points))])
+    if stray.sum() > _NEIGHBOUR:
+        among = squared_distances(points[stray], points[stray])
+        stray[stray] = np.partition(among, _NEIGHBOUR, axis=1)[:, _NEIGHBOUR] > limit / 2
+    return stray

@@ -1,0 +1,47 @@
+"""A cell's score on rows that its member never saw: how well it predicts their hidden values."""
+
+import numpy as np
+
+from engplvm.arrays import Array
+from engplvm.gplvm.cells import Cells
+from engplvm.gplvm.sheet import Sheet
+
+_TURNS = 5
+_FEWEST_HIDDEN_ALONE = 8  # with up to this many columns, each is hidden by itself
+_HUBER = 1.5  # sds of the channel: a larger error counts in proportion, and not as its square
+
+
+def explained_by_row(sheet: Sheet, cells: Cells, owners: Array, seed: int) -> Array:
+    """[N]: each row's part in the share of the hidden cells' variance that is explained.
+
+    Their mean is that share. A fifth of each row's columns are hidden at a time, until all have
+    been, and `seed` says which go together. A cell seen in steps has no squared error, so it counts
+    by the variance that a Gaussian would have to lose to gain as much log probability.
+    """
+    _, column = np.unique(owners, return_inverse=True)
+    count = column.max() + 1
+    turns = count if count <= _FEWEST_HIDDEN_ALONE else _TURNS
+    by_column = np.tile(np.arange(count) % turns, (len(cells), 1))
+    turn = np.random.default_rng(seed).permuted(by_column, axis=1)[:, column]
+    hidden = turn == np.arange(turns)[:, None, None]
+    copies = cells[np.tile(np.arange(len(cells)), turns)].hiding(hidden.reshape(-1, len(owners)))
+    mean, variance = (
+        np.sum(moment.reshape(hidden.shape) * hidden, axis=0) for moment in sheet.predict(copies)
+    )
+    exact, stepped = cells.exact, cells.present & ~cells.exact
+    z = np.where(exact, cells.low, 0)
+    parts = exact * (_loss(z) - _loss(z - mean))
+    if stepped.any():
+        gains = stepped * (
+            cells.tilt(mean, variance).log_density - cells.tilt(0.0, 1.0).log_density
+        )
+        gains = np.clip(gains, -3, None)
+        usual = np.maximum(gains.sum(axis=0) / np.maximum(stepped.sum(axis=0), 1), 0)
+        left = np.exp(-2 * usual)
+        parts += stepped * (1 - left + 2 * left * (gains - usual))
+    return parts.sum(axis=1) / (np.sum(_loss(z)) + stepped.sum() + 1e-12) * len(cells)
+
+
+def _loss(errors: Array) -> Array:
+    size = np.abs(errors).clip(max=10)
+    return np.where(size < _HUBER, size**2, _HUBER * (2 * size - _HUBER))

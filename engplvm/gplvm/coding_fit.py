@@ -1,0 +1,143 @@
+"""Fitting a table's coding: a likelihood for each column, its relations and its covariates."""
+
+import functools
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri
+from scipy.stats import rankdata
+
+from engplvm.arrays import Array
+from engplvm.data import ColumnKind
+from engplvm.gplvm.coding import Coding
+from engplvm.gplvm.covariates import Covariates, Design, Term
+from engplvm.gplvm.likelihoods import LIKELIHOODS, Likelihood
+from engplvm.gplvm.likelihoods.base import Hints
+from engplvm.gplvm.relations import find_relations
+
+_HINT_ROWS, _HINT_COLUMNS, _NEIGHBOURS = 400, 60, 6
+_RELATION_ROWS = 1000
+_LINEAR_RESIDUAL = 0.05  # of the column's own spread
+_FEWEST_SIZED_COLUMNS = 20
+_RISING_TOGETHER = 0.9  # the share of count columns that must rise with the others' total
+
+
+def fit_coding(
+    values: Array,
+    kinds: list[ColumnKind],
+    *,
+    find_size: bool = True,
+    fixed: dict[int, Likelihood] | None = None,
+) -> Coding:
+    """From rows [N, D] in a random order. Columns may have a `fixed` likelihood."""
+    lowest, highest = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
+    features = np.array([kind.use == "feature" for kind in kinds])
+    modelled = features & (highest > lowest)
+    sample = values[:_RELATION_ROWS]
+    relations = find_relations(sample, modelled & (np.fmax.reduce(sample) > np.fmin.reduce(sample)))
+    modelled[[relation.column for relation in relations]] = False
+    others = _OtherColumns(values[:_HINT_ROWS], modelled)
+    likelihoods: list[Likelihood | None] = [None] * len(kinds)
+    for column in np.flatnonzero(modelled).tolist():
+        held = values[:, column][~np.isnan(values[:, column])]
+        hints = functools.partial(others.hints, column, held)
+        given = (fixed or {}).get(column)
+        likelihoods[column] = given or LIKELIHOODS[kinds[column].type].fit(held, hints)
+    constants = np.where(features & (highest == lowest), highest, np.nan)
+    coding = Coding(likelihoods, constants, relations)
+    return replace(coding, covariates=_covariates(values, kinds, coding, find_size))
+
+
+def _covariates(
+    values: Array, kinds: list[ColumnKind], coding: Coding, find_size: bool
+) -> Covariates | None:
+    terms: list[Term] = []
+    for column, kind in enumerate(kinds):
+        if kind.use == "covariate":
+            levels = np.unique(values[:, column][~np.isnan(values[:, column])]).tolist()
+            by_level = kind.type in ("categorical", "binary")
+            if len(levels) > 1:
+                terms += [Term(column, level) for level in levels] if by_level else [Term(column)]
+    sizes = [Term(c, logged=True) for c, kind in enumerate(kinds) if kind.use == "size_factor"]
+    counted = np.array([bool(each and each.type == "count") for each in coding.likelihoods])
+    usual_counts = None
+    if find_size and not sizes and _rise_together(values[:_RELATION_ROWS, counted]):
+        usual_counts = np.zeros(len(kinds))
+        usual_counts[counted] = np.nanmean(values[:, counted], axis=0)
+    acts = [np.ones(len(coding.owners), bool)] * len(terms)
+    acts += [counted[coding.owners]] * (len(sizes) + (usual_counts is not None))
+    if not acts:
+        return None
+    return Covariates.fit(
+        Design(terms + sizes, usual_counts), values, coding.cells(values), np.array(acts)
+    )
+
+
+def _rise_together(counts: Array) -> bool:
+    """Whether some rows were simply counted more deeply. Few columns cannot show it."""
+    if counts.shape[1] < _FEWEST_SIZED_COLUMNS:
+        return False
+    counts = np.nan_to_num(counts)
+    own, rest = np.log1p(counts), np.log1p(counts.sum(axis=1, keepdims=True) - counts)
+    own, rest = own - own.mean(axis=0), rest - rest.mean(axis=0)
+    agreement = np.sum(own * rest, axis=0) / np.sqrt(np.sum(own**2, 0) * np.sum(rest**2, 0) + 1e-9)
+    # A rare column's correlation is mostly chance, so only a clear fall counts against.
+    chance = len(counts) ** -0.5
+    return np.median(agreement) > chance and np.mean(agreement > -chance) > _RISING_TOGETHER
+
+
+class _OtherColumns:
+    """Worked out on demand, since most columns of most tables need no hint."""
+
+    def __init__(self, values: Array, modelled: Array) -> None:
+        self.values, self.columns = values, np.flatnonzero(modelled)
+
+    def hints(self, column: int, held: Array) -> Hints:
+        rows = np.flatnonzero(~np.isnan(self.values[:, column]))
+        values, place = self.values[rows, column], int(np.searchsorted(self.columns, column))
+        if len(rows) <= 2 * _NEIGHBOURS or not np.ptp(values):
+            return Hints(held, np.zeros((len(held), 1), int), is_linear=True)
+        is_linear = bool(self._linear[place])
+        if len(self.columns) > _HINT_COLUMNS and len(rows) == len(self.values):
+            return Hints(values, self._neighbours, is_linear)
+        own = self._ranks[rows, place]
+        squares = self._squares[np.ix_(rows, rows)] - (own - own[:, None]) ** 2
+        return Hints(values, _nearest(squares), is_linear)
+
+    @cached_property
+    def _ranks(self) -> Array:
+        ranks = rankdata(self.values[:, self.columns], axis=0, nan_policy="omit")
+        return np.nan_to_num(ndtri(ranks / (np.sum(~np.isnan(ranks), axis=0) + 1)))
+
+    @cached_property
+    def _squares(self) -> Array:
+        products = self._ranks @ self._ranks.T
+        squares = products.diagonal() + products.diagonal()[:, None] - 2 * products
+        # Without this, rounding would break ties in favour of rows with like values of the column.
+        squares += 1e-6 * np.random.default_rng(0).random(squares.shape)
+        np.fill_diagonal(squares, np.inf)
+        return squares
+
+    @cached_property
+    def _neighbours(self) -> Array:
+        return _nearest(self._squares)
+
+    @cached_property
+    def _linear(self) -> Array:
+        table = np.ma.masked_invalid(self.values[:, self.columns])
+        table = table / np.abs(table).max(axis=0)
+        table = ((table - table.mean(axis=0)) / table.std(axis=0)).filled(0.0)
+        if 3 * table.shape[1] < len(table):
+            precision = np.linalg.inv(table.T @ table + 1e-6 * np.eye(table.shape[1]))
+            residuals = table @ precision / precision.diagonal()
+        else:
+            axes = np.linalg.eigh(table @ table.T)[1][:, -max(min(table.shape) // 10, 1) :]
+            residuals = table - axes @ (axes.T @ table)
+        spread = np.median(np.abs(table - np.median(table, axis=0)), axis=0)
+        residuals = np.abs(residuals - np.median(residuals, axis=0))
+        return np.median(residuals, axis=0) < _LINEAR_RESIDUAL * spread
+
+
+def _nearest(squares: Array) -> Array:
+    return np.argpartition(squares, _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS]

@@ -1,0 +1,93 @@
+"""Known causes, whose effect on each channel is fitted first and kept out of the latents.
+
+A row's size factor is one of them. Each count follows its logarithm at a slope of its own.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engplvm.arrays import Array
+from engplvm.gplvm.cells import Cells
+
+_ROUNDS = 6
+_RIDGE = 2.0  # rows' worth of belief that an effect is 0
+
+
+@dataclass(frozen=True)
+class Term:
+    """One regressor: a column's value, its logarithm, or whether it holds a level."""
+
+    column: int
+    level: float | None = None
+    logged: bool = False
+
+
+@dataclass(frozen=True)
+class Design:
+    terms: list[Term]
+    usual_counts: Array | None  # [D], 0 but for count columns: a row's size is its total over these
+
+    def __call__(self, values: Array) -> Array:
+        """[N, K], with NaN where a regressor is unknown. A size factor comes last."""
+        parts = []
+        for term in self.terms:
+            column = values[:, term.column]
+            if term.level is not None:
+                seen = [other.level or 0.0 for other in self.terms if other.column == term.column]
+                column = np.where(np.isin(column, seen), column == term.level, np.nan)
+            elif term.logged:
+                column = np.log(np.where(column > 0, column, np.nan))
+            parts.append(column)
+        if self.usual_counts is not None:
+            counts = values[:, self.usual_counts > 0]
+            expected = ~np.isnan(counts) @ self.usual_counts[self.usual_counts > 0]
+            parts.append(np.log((np.nansum(np.maximum(counts, 0), axis=1) + 1) / (expected + 1)))
+        return np.column_stack(parts)
+
+
+@dataclass(frozen=True)
+class Covariates:
+    """Channel c is offset[c] + spread[c] × what members model. An unknown regressor is average."""
+
+    design: Design
+    centres: Array  # [K]
+    scales: Array  # [K]
+    effects: Array  # [K, C]
+    spread: Array  # [C]
+
+    @classmethod
+    def fit(cls, design: Design, values: Array, cells: Cells, acts: Array) -> "Covariates":
+        """By EM under the channels' own likelihoods. Regressor k `acts` [K, C] on some alone."""
+        raw = design(values)
+        centres, scales = np.nanmean(raw, axis=0), np.nanstd(raw, axis=0)
+        fitted = cls(
+            design, centres, np.where(scales > 0, scales, 1), 0.0 * acts, 0 * cells.wild + 1
+        )
+        regressors = fitted._regressors(values)
+        gram = regressors.T @ regressors + _RIDGE * np.eye(len(acts))
+        patterns, pattern = np.unique(acts, axis=1, return_inverse=True)
+        effects, variance = fitted.effects, fitted.spread
+        counts = np.maximum(cells.present.sum(axis=0), 1)
+        for _ in range(_ROUNDS):
+            tilted = cells.tilt(regressors @ effects, variance)
+            pull = regressors.T @ tilted.slope - _RIDGE * effects / variance
+            bend = np.maximum(tilted.curvature.mean(axis=0), 0.1 / variance)
+            for index, used in enumerate(patterns.T):
+                block = np.ix_(used, pattern.ravel() == index)
+                step = np.linalg.solve(gram[np.ix_(used, used)], (pull / bend)[block])
+                effects[block] += np.clip(step, -1, 1)
+            # The channel's variance is 1, and the covariates take their part of it.
+            taken = np.einsum("kc,kl,lc->c", effects, gram, effects) / len(regressors)
+            left = variance * tilted.spread.sum(axis=0) / counts
+            variance = np.clip(np.where(cells.exact.any(axis=0), left, 1 - taken), 0.01, None)
+        return replace(fitted, effects=effects, spread=np.sqrt(variance))
+
+    def offsets(self, values: Array) -> Array:
+        return self._regressors(values) @ self.effects
+
+    def only(self, channels: Array) -> "Covariates":
+        return replace(self, effects=self.effects[:, channels], spread=self.spread[channels])
+
+    def _regressors(self, values: Array) -> Array:
+        return np.nan_to_num((self.design(values) - self.centres) / self.scales).clip(-1e3, 1e3)

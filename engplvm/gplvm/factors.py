@@ -1,0 +1,90 @@
+"""A linear cell's member is factor analysis, which needs only the channels' covariance."""
+
+import numpy as np
+from numpy.polynomial.hermite_e import hermevander
+from scipy.linalg import eigh
+from scipy.special import factorial, ndtri
+
+from engplvm.arrays import Array
+from engplvm.gplvm.cells import Cells
+from engplvm.gplvm.mapping import Mapping
+from engplvm.gplvm.sheet import LEAST_NOISE, LEAST_STEPPED_NOISE
+
+_TERMS = 12  # of the Hermite series
+_MOST_ROUNDS = 60
+_SETTLED = 0.003  # the mean change in the log of the noise
+
+
+def latent_covariance(cells: Cells) -> Array:
+    """[C, C], of the Gaussians behind the cells: polychoric correlations, where they are steps.
+
+    Two functions of Gaussians with correlation ρ have covariance Σ aₖ bₖ ρᵏ, for their Hermite
+    coefficients a and b. That is solved for ρ, on the rows that each pair shares.
+    """
+    scores, present = cells.scores().clip(-4.5, 4.5), 1.0 * cells.present
+    counts, filled = present.T @ present, np.nan_to_num(scores)
+    filled -= present * filled.sum(axis=0) / np.maximum(counts.diagonal(), 1)
+    covariance = filled.T @ filled / (counts + 1)
+    variances = covariance.diagonal().copy()
+    stepped = np.flatnonzero((cells.present & ~cells.exact).any(axis=0) & (variances > 0))
+    if not len(stepped):
+        return covariance
+    series = np.zeros((_TERMS, len(variances)))
+    series[0] = np.sqrt(variances)
+    for channel in stepped:
+        series[:, channel] = _hermite(scores[cells.present[:, channel], channel])
+    # An interval's score lacks the variance of z inside it.
+    inside = np.where(cells.exact, 0, present - cells.tilt(0.0, 1.0).curvature).clip(0)
+    sds = np.sqrt(variances + inside.sum(axis=0) / np.maximum(counts.diagonal(), 1))
+    products = series[:, :, None] * series[:, None]
+    correlation = np.clip(covariance / np.maximum(products[0], 1e-12), -0.9, 0.9)
+    for _ in range(6):
+        value, slope = np.zeros((2, *covariance.shape))
+        for power in range(_TERMS, 0, -1):
+            value = (value + products[power - 1]) * correlation
+            slope = slope * correlation + power * products[power - 1]
+        slope = np.maximum(slope, 0.2 * products[0] + 1e-12)
+        correlation = np.clip(correlation - (value - covariance) / slope, -1, 1)
+    np.fill_diagonal(correlation, 1)
+    return correlation * sds * sds[:, None]
+
+
+def _hermite(scores: Array) -> Array:
+    """E g(z) Heₖ(z) / √k! for k from 1, where g is the staircase that makes z into these scores."""
+    distinct, counts = np.unique(scores, return_counts=True)
+    edges = ndtri(np.cumsum(counts)[:-1] / len(scores))
+    jumps = np.diff(distinct) * np.exp(-0.5 * edges**2) / np.sqrt(2 * np.pi)
+    return jumps @ hermevander(edges, _TERMS - 1) / np.sqrt(factorial(np.arange(1, _TERMS + 1)))
+
+
+def fit_factors(covariance: Array, cells: Cells, dim: int, noise: Array | None = None) -> Mapping:
+    """Maximum likelihood, by turns between the loadings and the `noise` that it starts from."""
+    total, rows = np.maximum(covariance.diagonal(), LEAST_NOISE), cells.present.sum(axis=0)
+    floor = total * np.where(cells.exact.any(axis=0), LEAST_NOISE, LEAST_STEPPED_NOISE)
+    noise, strongest = total / 2 if noise is None else noise, (len(total) - dim, len(total) - 1)
+    for _ in range(_MOST_ROUNDS):
+        sds = np.sqrt(noise)
+        sizes, axes = eigh(
+            covariance / sds / sds[:, None], subset_by_index=strongest, check_finite=False
+        )
+        loadings = (axes * np.sqrt(np.maximum(sizes - 1, 1e-9)) * sds[:, None]).T[::-1]
+        left = np.maximum(total - np.sum(loadings**2, axis=0), floor)
+        # A few rows' worth of the average keeps one channel from taking an axis for itself.
+        left = (rows * left + (2 + dim) * total * np.mean(left / total)) / (rows + 2 + dim)
+        noise, change = left, np.mean(np.abs(np.log(left / noise)))
+        if change < _SETTLED:
+            break
+    identity, ones = np.eye(dim), np.ones(len(total))
+    return Mapping(
+        kernel="linear",
+        inducing=identity,
+        lengthscales=np.ones(1),
+        shape=np.zeros(0),
+        signal=ones / dim,
+        noise=noise,
+        weights=loadings,
+        whitener=identity,
+        group=np.zeros(len(total), int),
+        bases=identity[None],
+        shrinkage=np.tile(dim * noise / (rows + 1), (dim, 1)),
+    )

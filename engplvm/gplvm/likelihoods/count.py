@@ -1,0 +1,38 @@
+"""Counts: a warp of z, rounded to a whole number of 0 or more.
+
+The warp and the noise are fitted apart, so the spread need not be a Poisson's.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from engplvm.arrays import Array
+from engplvm.gplvm.likelihoods.base import WILD_SHARE, Hints, Likelihood
+from engplvm.gplvm.likelihoods.warp import Warp, choose_warp, normal_scores
+
+_MOST_TIED = 0.15  # if one count is commoner than this, the steps matter more than the noise
+
+
+@dataclass(frozen=True, kw_only=True)
+class Count(Likelihood):
+    type: str = "count"
+    warp: Warp
+
+    @classmethod
+    def fit(cls, values: Array, hints: Callable[[], Hints]) -> Self:
+        distinct, counts = np.unique(values, return_counts=True)
+        if counts.max() > _MOST_TIED * len(values):
+            logarithm = Warp(float(distinct[0]), 0.5, bent=True)
+            cuts = np.where(distinct[:-1] == 0, 0.5, distinct[:-1] / 2 + distinct[1:] / 2)
+            return cls(warp=normal_scores(values, logarithm, cuts), wild=WILD_SHARE)
+        return cls(warp=choose_warp(values, hints), wild=WILD_SHARE)
+
+    def bounds(self, values: Array) -> tuple[Array, Array]:
+        whole = np.maximum(np.round(values), 0)[:, None]
+        return np.where(whole == 0, -np.inf, self.warp(whole - 0.5)), self.warp(whole + 0.5)
+
+    def value_at(self, z: Array) -> Array:
+        return np.maximum(np.floor(self.warp.inverse(z[..., 0]) + 0.5), 0)

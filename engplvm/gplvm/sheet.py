@@ -1,0 +1,243 @@
+"""A sheet is a member carried on under the columns' own likelihoods, on any number of rows.
+
+A member is trained on Gaussian scores, with few rows and few inducing points, since its bound is
+costly. From there stochastic EM is cheap: it places each row, draws latents about that place, and
+regresses the channels on the kernel's features at the draws. All of that is matrix products.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammainccinv
+
+from engplvm.arrays import Array
+from engplvm.gplvm.cells import Cells
+from engplvm.gplvm.fit import Fit
+from engplvm.gplvm.kernels import kernel_named
+from engplvm.gplvm.mapping import Mapping
+from engplvm.gplvm.placing import Placed, features, means_at, place
+from engplvm.gplvm.priors import STANDARD, LatentPrior
+from engplvm.gplvm.starts import spread_out
+from engplvm.numerics.fast_exp import exp_in_place
+from engplvm.numerics.linalg import inverse_factor
+
+LEAST_NOISE, LEAST_STEPPED_NOISE = 1e-4, 0.05  # of an exact channel, and of one seen in steps
+
+_ANCHORS = 2000
+_BLUR = 0.05  # added to the noise when anchors compete for a row, since none lies just on it
+_DRAWS = 800  # in all, a round; each row has at least a mirrored pair
+_JITTER = 1e-6
+_STRETCH = 1.3
+_BLOCK_NUMBERS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Sheet:
+    mapping: Mapping
+    latents: Array  # [N, Q]: where the training rows lie, and
+    latent_variance: Array  # [N, Q]: how surely
+
+    @classmethod
+    def of_member(cls, scores: Array, fit: Fit) -> "Sheet":
+        return cls(Mapping.from_fit(scores, fit), fit.mean, fit.variance)
+
+    @property
+    def dim(self) -> int:
+        return self.latents.shape[1]
+
+    @cached_property
+    def variance(self) -> Array:
+        """[C]: the noise, and the usual doubt of the mapping where the rows lie."""
+        return self.mapping.predict(self.latents[:200])[1].mean(axis=0)
+
+    def place(self, cells: Cells, prior: LatentPrior = STANDARD) -> Placed:
+        """New rows, each from the anchor that explains it best."""
+        if kernel_named(self.mapping.kernel).is_linear:
+            start = np.zeros((len(cells), self.dim))
+        else:
+            start = np.concatenate(
+                [self._start(cells[b], prior.of_rows(b)) for b in _blocks(cells)]
+            )
+        return place(self.mapping, self.variance, cells, start, prior=prior)
+
+    def predict(self, cells: Cells) -> tuple[Array, Array]:
+        """The mean and variance [N, C] of each channel in a gap, given the rest of its row.
+
+        A row with few values may fit several places. Its mode answers for its own neighbourhood,
+        and the anchors for everywhere else.
+        """
+        parts = [self._predict(cells[block]) for block in _blocks(cells)]
+        mean, variance = map(np.concatenate, zip(*parts, strict=True))
+        return mean, variance + self.variance
+
+    def _predict(self, cells: Cells) -> tuple[Array, Array]:
+        placed, dim = self.place(cells), self.dim
+        roots = placed.roots()
+        if kernel_named(self.mapping.kernel).is_linear:
+            slopes = means_at(self.mapping, np.eye(dim))
+            spread = (roots.reshape(-1, dim) @ slopes).reshape(len(roots), dim, -1)
+            return placed.mean @ slopes, np.einsum("nqc,nqc->nc", spread, spread)
+        offsets = np.concatenate([0 * roots[:, :1], roots, -roots], axis=1)
+        at_mode, ahead, behind = np.split(
+            means_at(self.mapping, placed.mean[:, None] + offsets), [1, 1 + dim], axis=1
+        )
+        at_mode = at_mode[:, 0]
+        mean = at_mode + np.sum(ahead + behind, axis=1) / 2 - dim * at_mode
+        square = mean**2 + np.sum((ahead - behind) ** 2, axis=1) / 4
+
+        tilted, (anchors, moments) = cells.tilt(at_mode, self.variance), self._anchors
+        gains = _site_gains(at_mode, tilted.slope, tilted.curvature, moments)
+        gains[_mahalanobis(placed, anchors) < 2 * gammainccinv(dim / 2, 0.01)] = -np.inf
+        log_volume = np.log(np.einsum("nqq->nq", roots)).sum(axis=1, keepdims=True)
+        own = (
+            log_volume - 0.5 * np.sum(placed.mean**2, axis=1, keepdims=True) + np.log(len(anchors))
+        )
+        highest = np.maximum(gains.max(axis=1, keepdims=True), own)
+        weights, own = exp_in_place(gains - highest), np.exp(own - highest)
+        total = weights.sum(axis=1, keepdims=True) + own
+        mean, square = np.hsplit((own * np.hstack([mean, square]) + weights @ moments) / total, 2)
+        return mean, np.maximum(square - mean**2, 0)
+
+    def _start(self, cells: Cells, prior: LatentPrior) -> Array:
+        (anchors, moments), exact = self._anchors, cells.exact
+        # A cell seen in steps counts as the Gaussian observation that would move the prior alike.
+        marginal = cells.tilt(0.0, 1.0)
+        sharpening = 1 / (1 - marginal.curvature * np.clip(1 - self.variance - _BLUR, 0, 0.95))
+        precision = np.where(exact, 1 / (self.variance + _BLUR), marginal.curvature * sharpening)
+        slope = np.where(exact, precision * cells.low.clip(-4, 4), marginal.slope * sharpening)
+        gains = _site_gains(0 * slope, slope, precision, moments)
+        return anchors[np.argmax(gains - 0.5 * prior.costs_at(anchors), axis=1)]
+
+    @cached_property
+    def _anchors(self) -> tuple[Array, Array]:
+        """Draws [A, Q] of the training rows' latents, and the means there beside their squares."""
+        count = min(max(len(self.latents), _ANCHORS // 3), _ANCHORS)
+        rows, rng = np.arange(count) % len(self.latents), np.random.default_rng(0)
+        offsets = np.sqrt(self.latent_variance[rows]) * rng.normal(size=(count, self.dim))
+        means = means_at(self.mapping, self.latents[rows] + offsets)
+        return self.latents[rows] + offsets, np.hstack([means, means**2])
+
+
+def _blocks(cells: Cells) -> list[slice]:
+    size = _BLOCK_NUMBERS // max(_ANCHORS, 8 * cells.low.shape[1]) + 1
+    return [slice(first, first + size) for first in range(0, len(cells) or 1, size)]
+
+
+def _site_gains(at: Array, slope: Array, curvature: Array, moments: Array) -> Array:
+    """[N, A]: a row's log likelihood at each anchor, less that at means `at`, to second order."""
+    constant = np.sum(at * (slope + 0.5 * curvature * at), axis=1, keepdims=True)
+    return np.hstack([slope + curvature * at, -0.5 * curvature]) @ moments.T - constant
+
+
+def _mahalanobis(placed: Placed, points: Array) -> Array:
+    """[N, P], squared, as one matrix product."""
+    pulls = np.einsum("nqr,nr->nq", placed.precision, placed.mean)
+    squares = (points[:, :, None] * points[:, None]).reshape(len(points), -1)
+    by_row = np.hstack([placed.precision.reshape(-1, squares.shape[1]), -2 * pulls])
+    return by_row @ np.hstack([squares, points]).T + np.sum(pulls * placed.mean, 1, keepdims=True)
+
+
+def refine(
+    sheet: Sheet,
+    cells: Cells,
+    inducing_points: int,
+    rounds: int,
+    rng: np.random.Generator,
+    prior: LatentPrior = STANDARD,
+) -> Sheet:
+    """Learn from these rows. The first of them must be those that the sheet already holds."""
+    new = slice(len(sheet.latents), None)
+    latents = np.concatenate([sheet.latents, sheet.place(cells[new], prior.of_rows(new)).mean])
+    curved = not kernel_named(sheet.mapping.kernel).is_linear
+    floor = np.where(cells.exact.any(axis=0), LEAST_NOISE, LEAST_STEPPED_NOISE)
+    pairs = -(-_DRAWS // (2 * len(cells)))
+    drawn_cells, counts = cells[np.repeat(np.arange(len(cells)), 2 * pairs)], cells.present.sum(0)
+    for round_ in range(rounds):
+        mapping = sheet.mapping
+        placed = place(mapping, sheet.variance, cells, latents, 2, prior)
+        latents, roots = placed.mean, placed.roots()
+        offsets = rng.normal(size=(len(cells), pairs, sheet.dim)) @ roots
+        draws = (latents[:, None] + np.concatenate([offsets, -offsets], 1)).reshape(-1, sheet.dim)
+        means = means_at(mapping, draws)
+        tilted = drawn_cells.tilt(means, mapping.noise)
+        # One precision a channel lets all share a factorisation. Half the highest keeps it stable.
+        precision = np.maximum(tilted.curvature.mean(axis=0), tilted.curvature.max(axis=0) / 2)
+        precision = np.maximum(precision, 1e-6)
+        sites = _Sites(draws, means + tilted.slope / precision, precision, 2 * pairs)
+        if curved and round_ == 0:
+            points = spread_out(latents[:_ANCHORS] / mapping.lengthscales, inducing_points)
+            mapping = replace(mapping, inducing=points * mapping.lengthscales)
+        fitted = (
+            _best_stretch(mapping, sites)
+            if curved and round_ % 3 == 0
+            else _regress(mapping, sites)
+        )
+        squares = mapping.noise * tilted.spread.sum(axis=0) / (2 * pairs)
+        freedom = np.maximum(counts * (1 - fitted.used / len(cells)), 0)
+        noise = np.maximum((squares + mapping.noise) / (freedom + 1), floor)
+        sheet = Sheet(replace(fitted.mapping, noise=noise), latents, np.sum(roots**2, axis=1))
+    return sheet
+
+
+class _Sites(NamedTuple):
+    """A Gaussian stand-in for each cell, at each draw of its row's latents."""
+
+    draws: Array  # [N × S, Q]
+    values: Array  # [N × S, C]
+    precision: Array  # [C]
+    draws_a_row: int
+
+
+class _Regression(NamedTuple):
+    mapping: Mapping
+    log_evidence: float  # up to a constant
+    used: Array  # [C]: degrees of freedom
+
+
+def _best_stretch(mapping: Mapping, sites: _Sites) -> _Regression:
+    """Shorten the lengthscales for as long as that pays, since more rows show finer detail."""
+    best = _regress(mapping, sites)
+    for factor in 1 / _STRETCH, _STRETCH:
+        for _ in range(3):
+            stretched = replace(best.mapping, lengthscales=factor * best.mapping.lengthscales)
+            trial = _regress(stretched, sites)
+            if trial.log_evidence <= best.log_evidence:
+                break
+            best = trial
+        if best.mapping.lengthscales is not mapping.lengthscales:
+            break
+    return best
+
+
+def _regress(mapping: Mapping, sites: _Sites) -> _Regression:
+    """Bayesian linear regression on whitened features, with each channel's signal refitted."""
+    kuu = features(mapping, mapping.inducing)
+    whitener, _ = inverse_factor(kuu + _JITTER * np.eye(len(kuu)))
+    gram, products, size = 0.0, 0.0, _BLOCK_NUMBERS // len(kuu)
+    for first in range(0, len(sites.draws), size):
+        k = features(mapping, sites.draws[first : first + size])
+        gram, products = gram + k.T @ k, products + k.T @ sites.values[first : first + size]
+    sizes, basis = np.linalg.eigh(whitener @ gram @ whitener.T / sites.draws_a_row)
+    strengths = np.maximum(sizes, 0)[:, None] * sites.precision
+    pulls, signal = (
+        basis.T @ whitener @ products / sites.draws_a_row * sites.precision,
+        mapping.signal,
+    )
+    for _ in range(3):  # MacKay's update, drawn toward the channels' common signal
+        posterior = 1 / (strengths + 1 / signal)
+        squares, used = np.sum((posterior * pulls) ** 2, 0), np.sum(strengths * posterior, 0)
+        signal = np.clip((squares + squares.sum() / (used.sum() + 1e-9)) / (used + 1), 1e-6, 1e3)
+    posterior = 1 / (strengths + 1 / signal)
+    log_evidence = 0.5 * np.sum(posterior * pulls**2 + np.log(posterior / signal))
+    fitted = replace(
+        mapping,
+        signal=signal,
+        weights=whitener.T @ basis @ (posterior * pulls),
+        whitener=whitener,
+        group=np.zeros(len(signal), int),
+        bases=basis[None],
+        shrinkage=posterior / signal,
+    )
+    return _Regression(fitted, float(log_evidence), np.sum(strengths * posterior, axis=0))
