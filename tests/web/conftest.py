@@ -3,7 +3,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.service.harness import PATIENCE
+from tests.service.harness import PATIENCE, QUICK_ENSEMBLE
+from tests.web.browsing import awkward_csv, region
 
 QUIET = [
     "--disable-gpu",
@@ -42,3 +43,17 @@ def page(browser):
         page.on("pageerror", lambda error: faults.append(error.stack))
         yield page
     assert faults == []
+
+
+@pytest.fixture
+def visit(page, service):
+    page.goto(f"{service.url}/#token={service.token}")
+    expect(region(page, "Upload a table")).to_be_visible()
+    return lambda screen: page.goto(f"{service.url}/#/{screen}")
+
+
+@pytest.fixture(scope="session")
+def job(service):
+    job = service.submit(dataset_id=service.upload(awkward_csv()), label="side", **QUICK_ENSEMBLE)
+    service.result(job)
+    return job

@@ -1,7 +1,5 @@
 """The page and the report in headless Chromium, against a real service."""
 
-import csv
-import io
 import json
 from xml.etree import ElementTree
 
@@ -10,65 +8,21 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.service.harness import QUICK_ENSEMBLE, QUICK_MCMC, curve_csv
-
-SCRIPT = "</script><script>alert(1)</script>"
-FORMULA = "=1+1"
-IMAGE = "<img src=x onerror=alert(1)>"
-
-
-def awkward_csv(rows=40, seed=0):
-    """The curve, with markup and formulas for its classes, its ids and a column's name."""
-    text = curve_csv(rows, seed).decode().replace("left", SCRIPT).replace("right", FORMULA)
-    header, *lines = text.splitlines()
-    return "\n".join(
-        [header.replace(",a,", f",{IMAGE},"), *(f"=A{line}" for line in lines)]
-    ).encode()
-
-
-def region(page, name):
-    return page.get_by_role("region", name=name, exact=True)
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def choose(page, content, name="table.csv"):
-    file = {"name": name, "mimeType": "text/csv", "buffer": content}
-    page.locator("input[type=file]").set_input_files(file)
-
-
-def downloaded(page, name):
-    with page.expect_download() as started:
-        button(page, name).click()
-    return started.value.path().read_text("utf-8")
-
-
-def downloaded_rows(page, name):
-    return list(csv.DictReader(io.StringIO(downloaded(page, name))))
-
-
-def points(page):
-    return region(page, "Embedding").locator(".points path")
-
-
-def job_on_screen(page, service):
-    page.wait_for_url("**/#/jobs/*")
-    return service.job(page.url.rsplit("/", 1)[1])
-
-
-@pytest.fixture
-def visit(page, service):
-    page.goto(f"{service.url}/#token={service.token}")
-    expect(region(page, "Upload a table")).to_be_visible()
-    return lambda screen: page.goto(f"{service.url}/#/{screen}")
-
-
-@pytest.fixture(scope="module")
-def job(service):
-    job = service.submit(dataset_id=service.upload(awkward_csv()), label="side", **QUICK_ENSEMBLE)
-    service.result(job)
-    return job
+from tests.web.browsing import (
+    FORMULA,
+    IMAGE,
+    SCRIPT,
+    awkward_csv,
+    button,
+    choose,
+    downloaded,
+    downloaded_rows,
+    fits_the_screen,
+    job_on_screen,
+    open_folded,
+    points,
+    region,
+)
 
 
 @pytest.mark.usefixtures("visit")
@@ -76,9 +30,9 @@ def test_from_upload_to_plots_to_a_prediction(page, service):
     assert service.token not in page.url
     choose(page, awkward_csv(), f"{IMAGE}.csv")
     page.get_by_label("Role of side").select_option("label")
-    page.get_by_text("Job options").click()
-    page.get_by_label("Dims").fill("1, 2")
-    page.get_by_label("Starts").fill("1")
+    open_folded(page, "Job options")
+    page.locator("[name=dims]").fill("1, 2")
+    page.locator("[name=starts]").fill("1")
     page.get_by_label("Iterations").fill("30")
     page.get_by_label("RBF").check()
     button(page, "Start the job").dblclick()
@@ -88,10 +42,10 @@ def test_from_upload_to_plots_to_a_prediction(page, service):
     jobs = service.get("/v1/jobs")["items"]
     assert [other["dataset_id"] for other in jobs].count(job["dataset_id"]) == 1
 
-    expect(page.get_by_role("heading", level=1)).to_have_text(f"{IMAGE}.csv")
+    expect(page.get_by_text(f"On {IMAGE}.csv")).to_be_visible()
     expect(region(page, "Answer")).to_contain_text(result["summary"])
     expect(points(page)).to_have_count(40)
-    for name in ["Dimension", "Kernel", "ARD", "Columns of axis 1", "Member", "Cumulative"]:
+    for name in ["Dimension", "ARD", "Member", "Cumulative"]:
         expect(page.locator(f'svg[aria-label^="{name}"]').first).to_be_visible()
     accuracy = result["classification"]["cross_validation"]["ensemble"]["accuracy"]
     expect(region(page, "Cross-validated scores")).to_contain_text(f"Ensemble{accuracy:.1%}")
@@ -119,6 +73,7 @@ def test_the_embedding_draws_each_row_where_the_service_puts_it(page, visit, ser
     expect(page.get_by_role("tooltip")).to_contain_text("=A039")
     page.get_by_label("Find a row").fill("=A007")
     expect(region(page, "Embedding").locator("circle")).to_have_count(1)
+    page.get_by_label("Find a row").fill("")
     page.get_by_label("Show").select_option(label=FORMULA)
     expect(points(page)).to_have_count(awkward_csv().count(FORMULA.encode()))
     page.get_by_label("Uncertainty").uncheck()
@@ -159,12 +114,21 @@ def test_the_report_stands_alone_and_keeps_text_as_text(page, visit, service, jo
     assert drawing.find(".//{*}script") is None
 
 
-def test_nothing_overflows_a_phone(page, visit, job):
+def test_nothing_overflows_a_phone(page, visit, service, job):
+    long_name = "measurements_" * 12
+    table = curve_csv().replace(b",a,", f",{long_name},".encode())
+    dataset = service.post("/v1/datasets", content=table, params={"name": long_name})["id"]
+    named = service.submit(dataset_id=dataset, name=long_name, **QUICK_ENSEMBLE)
+    service.post(f"/v1/jobs/{named}/cancel")
     page.set_viewport_size({"width": 360, "height": 700})
-    for screen, last in [("", "Upload a table"), ("jobs", "Tables"), (f"jobs/{job}", "Outliers")]:
+    for screen, last in [
+        (f"tables/{dataset}", "Choose the job"),
+        ("jobs", "Tables"),
+        (f"jobs/{job}", "Outliers"),
+    ]:
         visit(screen)
         expect(region(page, last)).to_be_visible()
-        assert page.locator("html").evaluate("root => root.scrollWidth <= root.clientWidth")
+        assert fits_the_screen(page)
 
 
 def test_a_token_can_be_typed_and_a_wrong_one_is_refused(page, service):
@@ -187,13 +151,13 @@ def test_reading_options_and_roles_reach_a_job_that_is_then_cancelled_and_delete
     button(page, "Start the job").click()
     expect(page.get_by_role("alert")).to_contain_text('holds "lost"')
 
-    page.get_by_text("Reading options").click()
+    open_folded(page, "Reading options")
     page.locator("[name=missing]").fill("lost")
     button(page, "Read again").click()
     expect(page.get_by_role("list", name="Problems")).to_have_count(0)
-    page.get_by_label("Role of d").select_option("ignored")
+    page.get_by_label("Role of d", exact=True).select_option("ignored")
     page.get_by_label("Role of id").select_option("feature")
-    page.get_by_text("Job options").click()
+    open_folded(page, "Job options")
     page.get_by_label("More fields").fill(json.dumps({"starts": 200}))
     button(page, "Start the job").click()
     job = job_on_screen(page, service)
@@ -217,7 +181,7 @@ def test_an_mcmc_job_shows_its_traces(page, visit, service):
     visit(f"tables/{service.upload(curve_csv())}")
     page.get_by_label("Role of side").select_option("label")
     page.get_by_label("Fully Bayesian").check()
-    page.get_by_text("Job options").click()
+    open_folded(page, "Job options")
     for name in ("chains", "warmup", "draws"):
         page.locator(f"[name={name}]").fill(str(QUICK_MCMC[name]))
     button(page, "Start the job").click()
@@ -225,7 +189,7 @@ def test_an_mcmc_job_shows_its_traces(page, visit, service):
     traces = region(page, "Traces").locator("polyline")
     expect(traces).to_have_count(QUICK_MCMC["chains"] * len(result["parameters"]))
     warnings = page.get_by_role("list", name="Warnings").get_by_role("listitem")
-    expect(warnings).to_have_text([warning["message"] for warning in result["warnings"]])
+    expect(warnings).to_contain_text([one["message"].split('"')[0] for one in result["warnings"]])
     choose(page, b"a,b\n1,2\n")
     expect(page.get_by_role("alert")).to_contain_text('lacks the columns "c", "d"')
     choose(page, curve_csv(rows=3, seed=1))

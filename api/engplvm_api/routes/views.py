@@ -43,7 +43,7 @@ async def get_report(service: CurrentService, job_id: str, job: AnyJob) -> str:
     """The same views as one self-contained page."""
     views = await service.predictor.bulk.call("views:standalone", job, _table_file(service, job_id))
     status = service.jobs.status(job_id)
-    title = status.get("name") or status["dataset_name"] or job_id
+    title = " on ".join(filter(None, [status["name"], status["dataset_name"]]))
     return await asyncio.to_thread(lambda: render_report(json.loads(views), title=title))
 
 

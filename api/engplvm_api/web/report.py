@@ -13,6 +13,7 @@ from engplvm.runtime.records import Record
 
 SHOWN_PREDICTIONS = 1000
 
+_LISTED_GAPS = 20
 _STATIC = files(__package__) / "static"
 _IMPORT = re.compile(r'^import [^;]* from "\./([\w-]+\.js)";\n', re.MULTILINE)
 _PAGE = """<!doctype html>
@@ -52,10 +53,7 @@ def render_report(
     """
     predictions = None
     if predictions_rows:
-        rows = [
-            {name: value for name, value in row.items() if not name.startswith("value")}
-            for row in predictions_rows[:SHOWN_PREDICTIONS]
-        ]
+        rows = [_with_gaps_alone(row) for row in predictions_rows[:SHOWN_PREDICTIONS]]
         total = predictions_total or len(predictions_rows)
         predictions = {"rows": rows, "total": total, "notes": notes}
     data = to_json({"views": views, "predictions": predictions}, inf_nan_mode="null").decode()
@@ -70,6 +68,16 @@ def render_report(
         style=style,
         style_hash=_hash(style),
     )
+
+
+def _with_gaps_alone(row: Record) -> Record:
+    """The values that were given are not shown, and would make a wide table's report huge."""
+    gaps = [column for column, sd in row.get("values_sd", {}).items() if sd != 0][:_LISTED_GAPS]
+    return row | {
+        name: {column: by_column[column] for column in gaps if column in by_column}
+        for name, by_column in row.items()
+        if name.startswith("value")
+    }
 
 
 def _joined(name: str, seen: set[str]) -> str:

@@ -1,9 +1,11 @@
 // Work that the user waits for, and that may fail.
 
 import { html, show } from "../views/dom.js";
+import { callOnce } from "./api.js";
+import { reworded } from "./wording.js";
 
 export function failure(message) {
-  return html("p", { class: "error", role: "alert" }, message);
+  return html("p", { class: "error", role: "alert" }, reworded(message));
 }
 
 export function waiting(text) {
@@ -20,10 +22,22 @@ export function activity() {
       await work();
       show(element);
     } catch (error) {
-      show(element, failure(error.message));
+      show(element, failure(error.message)).scrollIntoView({ block: "nearest" });
     }
   };
   return Object.assign(element, { run: (text, work) => (last = last.then(() => attempt(text, work))) });
+}
+
+/** Gives `start(spec)`, which submits what the function `spec` gives and opens that job. */
+export function jobStarter(status) {
+  let started = false;
+  return (spec) =>
+    status.run("Checking the job…", async () => {
+      if (started) return; // by a double click
+      const job = await callOnce("jobs", { json: spec() });
+      started = true;
+      location.hash = `#/jobs/${job.id}`;
+    });
 }
 
 /** Call `step` again every so often, while it returns true and `element` is on the page. */

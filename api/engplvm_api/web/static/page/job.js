@@ -1,104 +1,121 @@
 // One job: its progress while it runs, then its results.
 
-import { button, folded, html, note, section, show } from "../views/dom.js";
-import { whole } from "../views/format.js";
-import { posteriorFigures } from "../views/posterior.js";
+import { button, folded, html, note, show } from "../views/dom.js";
+import { slug } from "../views/format.js";
+import { rowsOf } from "../views/lookups.js";
 import { resultSections } from "../views/results.js";
-import { predictionsTable } from "../views/rows.js";
-import { activity, failure, keepUpdated } from "./actions.js";
+import { activity, failure, jobStarter, keepUpdated } from "./actions.js";
 import { call, download } from "./api.js";
-import { filePicker } from "./file-picker.js";
+import { followUpButtons, growthForm } from "./follow-ups.js";
+import { predictSection } from "./predict.js";
+import { progressSection } from "./progress.js";
+import { reworded } from "./wording.js";
 
-const PREVIEW_VALUES = 100_000;
 const CSV = { accept: "text/csv" };
-// [text, file name, route, options]
+// [text, end of the file's name, route, options]
 const DOWNLOADS = {
   ensemble: [["Embedding CSV", "embedding.csv", "embedding", CSV], ["Rows CSV", "rows.csv", "rows", CSV]],
   gp_mcmc: [["Draws", "draws.nc", "draws"]],
-  any: [["Result JSON", "result.json", "result"], ["Report", "report.html", "report"]],
+  any: [["Model", "model.engplvm", "model"], ["Result JSON", "result.json", "result"], ["Report", "report.html", "report"]],
 };
 
 export function isActive(job) {
   return job.state === "queued" || job.state === "running";
 }
 
-export function jobName(job) {
+export function jobLink(job) {
+  return html("a", { href: `#/jobs/${job.id}` }, job.name);
+}
+
+export function tableName(job) {
   return job.dataset_name ?? `Table ${job.dataset_id}`;
 }
 
 export function badge(job) {
-  return html("span", { class: `badge ${job.state}` }, job.state);
+  const state = job.partial ? "partial" : job.state;
+  return html("span", { class: `badge ${state}` }, state);
 }
 
-function timeLeft(seconds) {
-  if (seconds == null) return "";
-  return seconds < 90 ? ` About ${Math.ceil(seconds / 5) * 5 || 5} s left.` : ` About ${whole(seconds / 60)} min left.`;
+/** Null if the job has no parent, or its parent has been deleted. */
+export async function parentOf(job) {
+  return job.parent_id && call("GET", `jobs/${job.parent_id}`).catch(() => null);
 }
 
-/** The section has `update(job)`, which leaves the Cancel button and its focus alone. */
-function progressSection(cancel) {
-  const [bar, words, provisional] = [html("progress", { "aria-label": "Tasks done" }), note(), html("div")];
-  let drawn = "null";
-  const update = ({ state, progress: { done, total }, seconds_left, provisional: posterior }) => {
-    if (total) Object.assign(bar, { max: total, value: done });
-    show(words, state === "queued" ? "Waiting for a worker." : `${whole(done)} of about ${whole(total)} tasks done.${timeLeft(seconds_left)}`);
-    if (JSON.stringify(posterior) === drawn) return;
-    drawn = JSON.stringify(posterior);
-    show(provisional, posterior?.dimension_posterior && [note("This posterior is provisional, and may still change."), posteriorFigures(posterior)]);
+export function parentText(job, parent) {
+  return parent ? jobLink(parent) : job.parent_id && "a deleted job";
+}
+
+export async function viewsOf(job) {
+  const views = await call("GET", `jobs/${job.id}/views`);
+  for (const warning of views.result.warnings) warning.message = reworded(warning.message);
+  for (const column of views.reading.columns) Object.assign(column, { reason: reworded(column.reason), type_reason: reworded(column.type_reason) });
+  views.reading.notes = views.reading.notes.map(reworded);
+  return views;
+}
+
+function serviceSource(path, { offered_columns: offered = [], reading }) {
+  const unoffered = reading.columns.filter(({ role }) => role === "id" || role === "label");
+  return {
+    hasUnlisted: offered.length + unoffered.length < reading.total,
+    column: (name) => call("GET", `${path}/views/column`, { query: { name } }),
+    rows: async (id) => rowsOf(await call("GET", `${path}/views/row`, { query: { id } })),
   };
-  return Object.assign(section("Progress", bar, words, button("Cancel the job", cancel), provisional), { update });
-}
-
-function predictSection(path, columns) {
-  const [status, answers] = [activity(), html("div")];
-  const limit = Math.max(10, Math.min(500, Math.floor(PREVIEW_VALUES / columns)));
-  async function predict(body, query) {
-    show(answers);
-    const preview = await call("POST", `${path}/predictions`, { query: { ...query, limit }, body });
-    const saveAll = () =>
-      status.run("Predicting every row…", () => download("predictions.csv", "POST", `${path}/predictions`, { query, body, ...CSV }));
-    show(answers, predictionsTable(preview, { csv: false }), button("Predictions CSV", saveAll, { class: "primary" }));
-  }
-  return section("Predict new rows",
-    note("Columns are matched by name. The CSV has every row, with every field."),
-    filePicker("Choose a table of new rows", status, predict), status, answers);
 }
 
 export async function jobScreen(id) {
   const path = `jobs/${id}`;
-  const first = await call("GET", path);
-  const [state, tools, body] = [html("span", { role: "status" }), html("div", { class: "tools" }), html("div")];
-  const [status, trouble] = [activity(), html("div")];
+  let job = await call("GET", path);
+  const parent = await parentOf(job);
+  const [heading, state, tools] = [html("h1", {}, job.name), html("span", { role: "status" }), html("div", { class: "tools" })];
+  const [status, trouble, more, body] = [activity(), html("div"), html("div", { class: "more-tools" }), html("div")];
+  const start = jobStarter(status);
   const progress = progressSection(() => status.run("Cancelling…", () => call("POST", `${path}/cancel`)));
-  const again = html("a", { class: "button", href: `#/tables/${first.dataset_id}` }, "New job on this table");
-  const downloadButton = ([text, filename, route, options]) =>
-    button(text, () => status.run(`Preparing ${filename}…`, () => download(filename, "GET", `${path}/${route}`, options)));
+  const fileName = (ending) => `${slug(job.name)}-${ending}`;
+  const downloadButton = ([text, ending, route, options]) =>
+    button(text, () => status.run(`Preparing ${fileName(ending)}…`, () => download(fileName(ending), "GET", `${path}/${route}`, options)), { class: "small" });
 
-  function update(job) {
-    if (state.textContent !== job.state) show(state, badge(job));
+  function rename() {
+    const name = prompt("Name of the job", job.name);
+    if (name === null) return;
+    status.run("Renaming…", async () => {
+      job = await call("PATCH", path, { json: { name } });
+      show(heading, job.name);
+    });
+  }
+
+  async function showResults() {
+    const views = await viewsOf(job);
+    show(tools, followUpButtons(job, views.result, start));
+    show(more,
+      html("div", { class: "downloads" }, html("small", {}, "Download"), [...DOWNLOADS[job.kind], ...DOWNLOADS.any].map(downloadButton)),
+      job.kind === "ensemble" && growthForm(job, start));
+    show(body, resultSections(views, serviceSource(path, views)), predictSection(path, views, fileName));
+  }
+
+  function update(latest) {
+    job = latest;
+    if (state.textContent !== badge(job).textContent) show(state, badge(job));
     if (isActive(job)) {
       progress.update(job);
-      return true;
+    } else if (job.state === "succeeded") {
+      show(body);
+      status.run("Preparing the figures…", showResults);
+    } else {
+      show(tools, followUpButtons(job, null, start));
+      show(body, job.error ? failure(job.error) : note("This job was cancelled."));
     }
-    const succeeded = job.state === "succeeded";
-    show(tools, succeeded && [...DOWNLOADS[job.kind], ...DOWNLOADS.any].map(downloadButton), again);
-    show(body, !succeeded && (job.error ? failure(job.error) : note("This job was cancelled.")));
-    if (succeeded) {
-      status.run("Preparing the figures…", async () => {
-        const views = await call("GET", `${path}/views`);
-        show(body, resultSections(views), predictSection(path, views.columns));
-      });
-    }
-    return false;
+    return isActive(job);
   }
 
   show(body, progress);
-  if (update(first)) keepUpdated(body, async () => update(await call("GET", path)), trouble);
+  if (update(job)) keepUpdated(body, async () => update(await call("GET", path)), trouble);
   return [
-    html("div", { class: "title-row" }, html("h1", {}, jobName(first)), state, tools),
+    html("div", { class: "title-row" }, heading, state, button("Rename", rename, { class: "small" }), tools),
+    note(`On ${tableName(job)}, with seed ${job.seed}.`, job.parent_id && [" It extends ", parentText(job, parent), "."]),
+    more,
     status,
     trouble,
     body,
-    folded(`Spec of job ${first.id}`, html("pre", {}, JSON.stringify(first.spec, null, 2))),
+    folded(`Spec of job ${job.id}`, html("pre", {}, JSON.stringify(job.spec, null, 2))),
   ];
 }

@@ -3,12 +3,15 @@
 import { field, html, note, section, show } from "../views/dom.js";
 import { failure, waiting } from "./actions.js";
 import { call, keepToken, token } from "./api.js";
+import { compareScreen } from "./compare.js";
 import { jobScreen } from "./job.js";
 import { listsScreen } from "./lists.js";
-import { newJobScreen } from "./new-job.js";
+import { newJobScreen, similarJobScreen } from "./new-job.js";
 
 const SCREENS = [
   [/^#\/jobs\/(\w+)$/, jobScreen],
+  [/^#\/jobs\/(\w+)\/similar$/, similarJobScreen],
+  [/^#\/compare\/(\w+)\/(\w+)$/, compareScreen],
   [/^#\/jobs$/, listsScreen],
   [/^#\/tables\/(\w+)$/, newJobScreen],
   [/^/, newJobScreen],
@@ -36,9 +39,9 @@ function tokenScreen(refused) {
 
 async function addressedScreen() {
   const [pattern, screen] = SCREENS.find(([candidate]) => candidate.test(location.hash));
-  const [, id] = location.hash.match(pattern);
+  const [, ...ids] = location.hash.match(pattern);
   await call("GET", "jobs", { query: { limit: 1 } }); // a wrong token shows now, not after an upload
-  return screen(id);
+  return screen(...ids);
 }
 
 async function route({ type } = {}) {

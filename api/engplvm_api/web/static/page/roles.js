@@ -1,85 +1,65 @@
-// How a table was read, with each column's role open to change.
+// The roles and types that the user gives to columns, and the fields of a spec that say them.
+//
+// Choices are {roles, types}: [column name, choice] pairs, oldest first. They go by name, so they
+// outlast another reading of the file.
 
-import { columnTable } from "../views/columns.js";
-import { button, field, html, notices, section, select, show } from "../views/dom.js";
-import { counted } from "../views/format.js";
+const SINGLE_ROLES = { label: "label", id: "id_column", target: "target", time: "time", size_factor: "size_factor" };
+const LISTED_ROLES = { feature: "include", ignored: "ignore", covariate: "covariates" };
+const NO_COLUMN = ["auto", "none"]; // as a size factor
 
-const ROLES = ["feature", "label", "id", "ignored"].map((role) => [role, role]);
+export const ROLES = ["feature", "ignored", "covariate", "label", "target", "id", "time", "size_factor"];
+export const TYPES = ["continuous", "positive", "count", "binary", "ordinal", "categorical"];
+export const TYPED_ROLES = ["feature", "covariate"];
 
-/** Gives the section, and `fields()`: the spec's fields for the roles that it shows. */
-export function roleEditor(dataset) {
-  const columns = dataset.columns.map((column) => ({ ...column, suggested: column.role }));
-  const named = (role) => columns.filter((column) => column.role === role).map((column) => column.name);
-  const [overview, listing] = [html("div", { role: "status" }), html("div")];
-  const search = html("input", { type: "search", oninput: list });
-  const cells = new Map(); // of the columns that have been listed
-
-  function assign(column, role) {
-    const displaced = ["label", "id"].includes(role) && columns.find((other) => other.role === role);
-    if (displaced) displaced.role = displaced.suggested === role ? "ignored" : displaced.suggested;
-    column.role = role;
-    [column, displaced].filter((changed) => cells.has(changed)).forEach(refresh);
-    summarise();
+/** The choices that a spec holds, and the rest of its fields. */
+export function choicesIn({ column_types: types = {}, ...spec }) {
+  const roles = [];
+  for (const [role, name] of Object.entries({ ...LISTED_ROLES, ...SINGLE_ROLES })) {
+    if (role === "size_factor" && NO_COLUMN.includes(spec[name])) continue;
+    roles.push(...[spec[name] ?? []].flat().map((column) => [column, role]));
+    delete spec[name];
   }
+  return [{ roles, types: Object.entries(types) }, spec];
+}
 
-  function refresh(column) {
-    const { picker, reason } = cells.get(column);
-    picker.value = column.role;
-    show(reason, column.role === column.suggested ? column.reason : "your choice");
+/** Each column's role, by name. Of those that claim a role that only one can have, the latest gets it. */
+export function rolesOf(columns, choices) {
+  const suggested = new Map(columns.map(({ name, role }) => [name, role]));
+  const roles = new Map(suggested);
+  for (const [name, role] of choices.roles.filter(([column]) => suggested.has(column))) {
+    const holder = role in SINGLE_ROLES && [...roles.keys()].find((other) => roles.get(other) === role);
+    if (holder) roles.set(holder, suggested.get(holder) in SINGLE_ROLES ? "ignored" : suggested.get(holder));
+    roles.set(name, role);
   }
+  return roles;
+}
 
-  function cellsOf(column) {
-    if (!cells.has(column)) {
-      const onchange = ({ target }) => assign(column, target.value);
-      cells.set(column, { picker: select({ "aria-label": `Role of ${column.name}`, onchange }, ROLES), reason: html("span") });
-      refresh(column);
-    }
-    return cells.get(column);
+/**
+ * Arrow keys pass through every role in a menu. So a column that loses its role keeps its claim, and
+ * gets the role back, until the user turns to another column.
+ */
+export function withRole(columns, choices, name, role) {
+  const roles = rolesOf(columns, choices);
+  const settled = choices.roles.at(-1)?.[0] !== name;
+  const kept = choices.roles.filter(([other, claim]) => other !== name && !(settled && (roles.get(other) ?? claim) !== claim));
+  return { ...choices, roles: [...kept, [name, role]] };
+}
+
+/** An empty type is worked out by the service. */
+export function withType(choices, name, type) {
+  return { ...choices, types: [...choices.types.filter(([other]) => other !== name), ...(type ? [[name, type]] : [])] };
+}
+
+export function roleFields(columns, choices) {
+  const roles = rolesOf(columns, choices);
+  // With its id taken away, the service would look for another among the columns left out.
+  const lostId = columns.some((column) => column.role === "id") && ![...roles.values()].includes("id");
+  const types = choices.types.filter(([name]) => TYPED_ROLES.includes(roles.get(name)));
+  const fields = types.length ? { column_types: Object.fromEntries(types) } : {};
+  for (const { name, role: suggested } of columns) {
+    const role = roles.get(name);
+    if (role in SINGLE_ROLES) fields[SINGLE_ROLES[role]] = name;
+    else if (role !== suggested || (lostId && role === "ignored")) (fields[LISTED_ROLES[role]] ??= []).push(name);
   }
-
-  function list() {
-    const wanted = search.value.trim().toLowerCase();
-    const matching = columns.filter(({ name, role }) => name.toLowerCase().includes(wanted) || role === wanted);
-    // What is not a feature needs a look, and must not be buried on a later page.
-    matching.sort((a, b) => (a.suggested === "feature") - (b.suggested === "feature"));
-    show(listing, columnTable(matching, (column) => cellsOf(column).picker, (column) => cellsOf(column).reason, { csv: false }));
-  }
-
-  function summarise() {
-    const [[label], [id]] = [named("label"), named("id")];
-    const likely = !label && columns.find((column) => column.reason?.startsWith("named like a class"));
-    const problems = columns.filter((column) => column.role === "feature" && column.problem);
-    show(overview,
-      html("p", {},
-        `${counted(dataset.rows, "row")}, ${counted(named("feature").length, "feature")}, `,
-        `${counted(named("ignored").length, "column")} left out. Label: ${label ?? "none"}. Id: ${id ?? "the row's number"}. `,
-        likely && button(`Use "${likely.name}" as the label`, () => assign(likely, "label"))),
-      notices("Problems", problems.slice(0, 5).map((column) => column.problem)));
-  }
-
-  function fields() {
-    const changedTo = (role) => columns.filter((column) => column.role === role && column.suggested !== role);
-    const [[label], [id]] = [named("label"), named("id")];
-    // With its id taken away, the service would look for another among the columns left out.
-    const lostId = id === undefined && columns.some((column) => column.suggested === "id");
-    return {
-      label,
-      id_column: id,
-      ignore: lostId ? named("ignored") : changedTo("ignored").map((column) => column.name),
-      include: changedTo("feature").map((column) => column.name),
-    };
-  }
-
-  summarise();
-  list();
-  const dialect = [
-    dataset.separator && `Separator: "${dataset.separator}".`,
-    dataset.decimal && `Decimal mark: "${dataset.decimal}".`,
-  ].filter(Boolean).join(" ");
-  const element = section("Check the columns",
-    overview,
-    notices("Notes on reading", dataset.notes),
-    html("div", { class: "controls" }, field("Find a column or role", search), html("span", { class: "note" }, dialect)),
-    listing);
-  return { element, fields };
+  return fields;
 }

@@ -1,43 +1,39 @@
-// What a job says about columns: which drive each axis, and how each was read.
+// How each column was read, and which columns follow from others.
 
-import { barChart } from "./charts.js";
-import { folded, note, notices, section } from "./dom.js";
-import { figure, sideBySide } from "./figure.js";
-import { counted, percent, whole } from "./format.js";
+import { folded, html, note, notices, section } from "./dom.js";
+import { counted, whole } from "./format.js";
 import { table } from "./table.js";
 
-const DRIVERS = 6;
-
-export function driversSection(axes) {
-  const panel = ({ columns }, index) => {
-    const bars = columns.slice(0, DRIVERS).map(({ name, share }) => ({ name, value: share, text: percent(share) }));
-    return figure(`Axis ${index + 1}`, (width) => barChart(width, bars), {
-      name: `Columns of axis ${index + 1}`,
-      lines: () => [["column", "share"], ...columns.map(({ name, share }) => [name, share])],
-      exportWidth: 360,
-    });
-  };
-  return section("Columns that drive each axis",
-    note("Each column's share of the change along the axis."),
-    sideBySide(axes.map(panel)));
+export function roleName(role) {
+  return role.replace("_", " ");
 }
 
-/** `role(column)` and `why(column)` fill the last two cells. */
-export function columnTable(columns, role, why, options) {
-  return table("Columns", [
-    ["Column", (column) => column.name],
-    ["Role", role],
-    ["Why", why],
-    ["Type", (column) => column.type],
-    ["Missing", (column) => column.missing, whole],
-  ], columns, options);
+export function derivedTable(derived) {
+  return derived?.length > 0 && [
+    html("h3", {}, "Derived columns"),
+    note("These follow from other columns. They earn no dim, and still get answers."),
+    table("Derived columns", [
+      ["Column", (column) => column.name],
+      ["Follows from", (column) => column.from.join("; ")],
+      ["How", (column) => column.relation],
+    ], derived),
+  ];
 }
 
-export function readingSection({ notes, columns, total }) {
+export function readingSection({ notes, columns, total }, derived) {
   const unused = columns.filter((column) => column.role === "ignored").length;
+  const typed = columns.some((column) => column.column_type);
   return section("How the table was read",
     notices("Notes on reading", notes),
+    derivedTable(derived),
     folded(`${counted(total, "column")}, ${unused === columns.length ? "over " : ""}${unused || "none"} left out`,
       columns.length < total && note(`The first ${columns.length} are listed, features last.`),
-      columnTable(columns, (column) => column.role, (column) => column.reason)));
+      table("Columns", [
+        ["Column", (column) => column.name],
+        ["Role", (column) => roleName(column.role)],
+        ["Why that role", (column) => column.reason],
+        ["Type", (column) => column.column_type ?? column.type],
+        typed && ["Why that type", (column) => column.type_reason],
+        ["Missing", (column) => column.missing, whole],
+      ], columns)));
 }

@@ -23,8 +23,10 @@ export function fixed(value, decimals = 2) {
   return Math.abs(value) >= 1e9 ? value.toExponential(2) : value.toFixed(decimals);
 }
 
+/** Three digits, but every whole one, since a year or a count is not to be rounded. */
 export function significant(value) {
-  return value == null ? "–" : String(Number(value.toPrecision(3)));
+  if (value == null) return "–";
+  return String(Math.abs(value) >= 100 && Math.abs(value) < 1e15 ? Math.round(value) : Number(value.toPrecision(3)));
 }
 
 /** Rounding never turns a doubt into a certainty. */
@@ -34,6 +36,7 @@ export function percent(share) {
   return share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
 }
 
+/** For a file's name, which keeps the letters of any script. */
 export function slug(title) {
-  return title.toLowerCase().replace(/[^a-z0-9]+/g, "-").replace(/^-|-$/g, "");
+  return [...title.toLowerCase().replace(/[^\p{L}\p{M}\p{N}]+/gu, "-")].slice(0, 60).join("").replace(/^-|-$/g, "");
 }

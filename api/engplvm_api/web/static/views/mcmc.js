@@ -4,10 +4,16 @@ import { lineChart } from "./charts.js";
 import { note, section } from "./dom.js";
 import { figure, sideBySide } from "./figure.js";
 import { fixed, whole } from "./format.js";
+import { classScoreTable } from "./scores.js";
 import { table } from "./table.js";
 
 export function rHat(value) {
   return fixed(value, 3);
+}
+
+export function heldOutSection({ held_out: scores }) {
+  return scores && section("Held-out scores",
+    classScoreTable("Held-out scores", { gp_mcmc: scores, guessing: scores.guessing }));
 }
 
 export function parametersSection(parameters) {
@@ -24,8 +30,9 @@ export function parametersSection(parameters) {
 
 export function tracesSection({ traces, result }) {
   const panel = ({ parameter, chains }) => {
-    const series = chains.map((draws) => ({ points: draws.map((value, draw) => [draw + 1, value]) }));
-    const draw = (width) => lineChart({ width, height: 170, x: "Draw, thinned", y: "Value", series, thin: true });
+    const series = chains.map((draws, chain) => ({ name: String(chain + 1), points: draws.map((value, draw) => [draw + 1, value]) }));
+    const x = { title: "Draw, thinned", integers: true };
+    const draw = (width) => lineChart({ width, height: 170, x, y: { title: "Value" }, series, of: "Chain", thin: true });
     const { ess, r_hat } = result.parameters[parameter];
     return figure(parameter, draw, { name: `Trace of ${parameter}`, caption: `ESS ${whole(ess)}, R-hat ${rHat(r_hat)}` });
   };

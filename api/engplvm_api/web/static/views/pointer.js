@@ -4,8 +4,8 @@ import { show, svg } from "./dom.js";
 
 const REACH = 14;
 
-/** `x` and `y` are the rows' values. `zoom` gets the box's domains. */
-export function followPointer(chart, { rows, x, y, tooltip, describe, zoom }) {
+/** `describe` gets one of the chart's points, and `zoom` the box's domains. */
+export function followPointer(chart, { tooltip, describe, zoom }) {
   const { x: toX, y: toY } = chart.scales;
   const box = svg("rect", { class: "zoom-box" });
   let start = null;
@@ -15,8 +15,8 @@ export function followPointer(chart, { rows, x, y, tooltip, describe, zoom }) {
   };
   const point = (event) => {
     const [atX, atY] = place(event);
-    const distance = (row) => Math.hypot(toX(x[row]) - atX, toY(y[row]) - atY);
-    const nearest = rows.reduce((best, row) => (distance(row) < distance(best) ? row : best), rows[0]);
+    const distance = (row) => (row ? Math.hypot(toX(row.x) - atX, toY(row.y) - atY) : Infinity);
+    const nearest = chart.points.reduce((best, row) => (distance(row) < distance(best) ? row : best), null);
     tooltip.hidden = !(distance(nearest) <= REACH);
     if (tooltip.hidden) return;
     show(tooltip, describe(nearest));

@@ -5,7 +5,7 @@ import { slug, whole } from "./format.js";
 
 const PAGE_ROWS = 10;
 
-/** The same rule as `engplvm.outputs`, for a report that has no service to ask. */
+/** The same rule as `engplvm.report.outputs`, for a report that has no service to ask. */
 function csvCell(value) {
   if (typeof value !== "string") return value ?? "";
   const formula = /^\s*[-=+@]|^[\t\r]/.test(value) && !/^[-+]\d*\.?\d*([eE][-+]?\d+)?$/.test(value);
@@ -32,11 +32,12 @@ export function pager(offset, size, total, go) {
   );
 }
 
-/** A column is [heading, value of a row, format]. One with a format holds numbers. */
-export function table(title, columns, rows, { size = PAGE_ROWS, csv = true } = {}) {
+/** A column is [heading, value of a row, format], or false to leave it out. One with a format holds numbers. */
+export function table(title, offered, rows, { size = PAGE_ROWS, csv = true, stacks = false } = {}) {
+  const columns = offered.filter(Boolean);
   const [body, pages] = [html("tbody"), html("span")];
-  const cell = (row, [, value, format]) =>
-    html("td", { class: format && "number" }, format ? format(value(row)) : value(row));
+  const cell = (row, [text, value, format]) =>
+    html("td", { class: format && "number", "data-heading": stacks && text }, format ? format(value(row)) : value(row));
   const heading = ([text, , format]) => html("th", { scope: "col", class: format && "number" }, text);
   const lines = () => [columns.map(([text]) => text), ...rows.map((row) => columns.map(([, value]) => value(row)))];
   const turnTo = (offset) => {
@@ -48,6 +49,6 @@ export function table(title, columns, rows, { size = PAGE_ROWS, csv = true } = {
   turnTo(0);
   return html("div", {},
     html("div", { class: "scrolls", tabindex: 0 },
-      html("table", { "aria-label": title }, html("thead", {}, html("tr", {}, columns.map(heading))), body)),
+      html("table", { "aria-label": title, class: stacks && "stacks" }, html("thead", {}, html("tr", {}, columns.map(heading))), body)),
     html("div", { class: "table-foot" }, pages, csv && csvButton(title, lines)));
 }
