@@ -138,11 +138,17 @@ class Job:
         accept = {"Accept": "text/csv"} if part in ("embedding", "rows") else {}
         return self._connection.send("GET", f"{self._path}/{part}", headers=accept).content
 
-    def plot(self, view: str = "posterior") -> "Figure":
-        """A Matplotlib figure. `engplvm.plots.VIEWS` lists the views."""
+    def plot(self, view: str = "posterior", column: str | None = None) -> "Figure":
+        """A Matplotlib figure. `engplvm.plots.VIEWS` lists the views.
+
+        `column` is the one that colours "embedding", or that "along" follows.
+        """
         from engplvm import plots
 
-        return plots.draw(self._connection.get(f"{self._path}/views"), view)
+        def column_view(name: str) -> dict[str, Any]:
+            return self._connection.get(f"{self._path}/views/column", name=name)
+
+        return plots.draw(self._connection.get(f"{self._path}/views"), view, column, column_view)
 
 
 def start_job(connection: Connection, spec: dict[str, Any], idempotency_key: str | None) -> Job:

@@ -9,7 +9,8 @@ import numpy as np
 from engplvm.arrays import Array
 from engplvm.data import RowAnswers
 from engplvm.prediction.outliers import ODD
-from engplvm.report.column_views import STEPS, ColumnViews
+from engplvm.report.column_views import ColumnViews
+from engplvm.report.courses import STEPS
 from engplvm.report.loadings import loadings_view, strongest
 from engplvm.report.rounding import rounded
 from engplvm.runtime.records import Record

@@ -10,14 +10,16 @@ from playwright.sync_api import expect
 
 from engplvm.data import RowAnswers
 from engplvm.report.views import TRACED_PARAMETERS, views
+from engplvm.tables import read_table
 from engplvm_api.web.report import SHOWN_PREDICTIONS, render_report
+from tests.web.browsing import region
 
 ROWS, COLUMNS = 100_000, 10_000
 LONE_ROW, ODD_ROW = 12_345, 54_321
 
 
 @pytest.fixture(scope="module")
-def large():
+def large_job():
     random = np.random.default_rng(0)
     labels = np.where(np.arange(ROWS) == LONE_ROW, 2, random.integers(-1, 2, ROWS))
     answers = RowAnswers(
@@ -39,7 +41,12 @@ def large():
     result |= {name: [] for name in ("warnings", "axes", "cells", "members")}
     result["layout"] = {"notes": [], "columns": columns}
     ids = [f"row {row}" for row in range(ROWS)]
-    return views(model, result, ids, labels, ["a", "b", "c\x00"]), labels
+    return model, result, ids, labels, ["a", "b", "c\x00"]
+
+
+@pytest.fixture(scope="module")
+def large(large_job):
+    return views(*large_job), large_job[3]
 
 
 def test_thinning_keeps_rare_classes_outliers_and_columns_left_out(large):
@@ -70,6 +77,21 @@ def test_a_large_report_says_what_it_leaves_out(large, page, tmp_path):
     with page.expect_download() as started:
         page.get_by_label("Embedding as SVG").click()
     assert {"c ", "(no label)"} <= set(ElementTree.parse(started.value.path()).getroot().itertext())
+
+
+def test_a_large_report_finds_a_row_that_it_does_not_draw(large_job, page, tmp_path):
+    model, result, *rows = large_job
+    table = read_table(b"remark\n" + b"fine\npoor\n" * (ROWS // 2))
+    layout = {"notes": [], "columns": [{"name": "remark", "role": "ignored"}]}
+    drawn = views(model, result | {"layout": layout}, *rows, table)
+    undrawn = next(row for row in range(ROWS) if row not in drawn["embedding"]["rows"])
+    (report := tmp_path / "report.html").write_text(render_report(drawn), "utf-8")
+    page.goto(report.as_uri())
+    page.get_by_label("Find a row").fill(f"row {undrawn}")
+    expect(region(page, "Embedding").get_by_role("status")).to_contain_text(f"1: {undrawn}.00")
+    expect(region(page, "Embedding").locator("circle")).to_have_count(1)
+    page.get_by_label("Find a row").fill("row x")
+    expect(page.get_by_text("No row has that id.")).to_be_visible()
 
 
 def test_the_traces_of_the_worst_parameters_are_kept():

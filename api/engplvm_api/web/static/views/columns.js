@@ -15,7 +15,7 @@ export function derivedTable(derived) {
     table("Derived columns", [
       ["Column", (column) => column.name],
       ["Follows from", (column) => column.from.join("; ")],
-      ["How", (column) => column.relation],
+      ["How", (column) => column.relation.replace("_", " ")],
     ], derived),
   ];
 }

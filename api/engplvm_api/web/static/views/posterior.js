@@ -88,6 +88,7 @@ export function evidenceSection(result) {
       table("Cells", [
         ...cellColumns,
         cells.length > 1 && ["Probability", (cell) => cell.probability, percent],
+        cells.some((cell) => cell.explained != null) && ["Explained", (cell) => cell.explained, (share) => fixed(share, 3)],
         ["Log evidence", (cell) => cell.log_evidence, tenths],
         ["Standard error", (cell) => cell.standard_error, tenths],
         ["ESS", (cell) => cell.ess, tenths],

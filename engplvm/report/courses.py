@@ -1,0 +1,63 @@
+"""How a column changes along each axis of the embedding, found by decoding."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from engplvm.arrays import Array
+from engplvm.data import RowAnswers
+from engplvm.report.rounding import rounded
+from engplvm.runtime.records import Record
+
+STEPS = 25
+_SPAN = (2, 98)  # percentiles of an axis: beyond them, few rows support the curve
+_DRAWN_LEVELS = 20
+
+
+class Courses:
+    def __init__(self, model: Any, latent: Array) -> None:
+        """`latent` [N, Q] is the embedding, or a sample of it."""
+        self._model, self._latent = model, latent
+
+    def of(self, name: str) -> Record:
+        """`along` has, for each axis, the value with its 95% interval or each level's probability.
+
+        It is None for a column that the model does not hold.
+        """
+        held = name in self._model.columns
+        return {"name": name, "along": self._along(name) if held else None}
+
+    def _along(self, name: str) -> list[Record]:
+        (steps, decoded), place = self._decoded, self._model.columns.index(name)
+        level_names = getattr(self._model, "level_names", {})
+        if name in level_names and decoded.value_probabilities is not None:
+            before = list(level_names)[: list(level_names).index(name)]
+            start = sum(len(level_names[other]) for other in before)
+            shares = decoded.value_probabilities[:, start : start + len(level_names[name])]
+            common = np.sort(np.argsort(-shares.max(0))[:_DRAWN_LEVELS])
+            levels = [level_names[name][level] for level in common]
+            return [
+                {"at": rounded(at), "levels": levels, "probabilities": rounded(part.T)}
+                for at, part in zip(steps, np.split(shares[:, common], len(steps)), strict=True)
+            ]
+        parts = {"value": decoded.values, "low": decoded.values_low, "high": decoded.values_high}
+        curves = {
+            key: part[:, place].reshape(steps.shape)
+            for key, part in parts.items()
+            if part is not None
+        }
+        return [
+            {"at": rounded(at)} | {key: rounded(curve[axis]) for key, curve in curves.items()}
+            for axis, at in enumerate(steps)
+        ]
+
+    @cached_property
+    def _decoded(self) -> tuple[Array, RowAnswers]:
+        """Steps [Q, STEPS] along each axis with the others at their medians, and the rows there."""
+        latent = self._latent.T
+        steps = np.linspace(*np.nanpercentile(latent, _SPAN, axis=1), STEPS, axis=1)
+        points = np.tile(np.nanmedian(latent, axis=1), (len(latent), STEPS, 1))
+        for axis, at in enumerate(steps):
+            points[axis, :, axis] = at
+        return steps, self._model.decode(points.reshape(-1, len(latent)))
