@@ -2,12 +2,14 @@
 
 import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
@@ -38,12 +40,59 @@ def logistic(train, labels):
     return search, search
 
 
-PEERS = {"tuned SVM": tuned_svm, "random forest": forest, "logistic": logistic}
+def tuned_forest(train, labels):
+    """The size of its leaves is chosen by the out-of-bag log loss."""
+    forests = [
+        RandomForestClassifier(300, min_samples_leaf=leaf, oob_score=True, random_state=0).fit(
+            train, labels
+        )
+        for leaf in (1, 3, 8)
+    ]
+    best = min(forests, key=lambda each: log_loss(labels, each.oob_decision_function_))
+    return best, best
 
 
-def classify(peer, train, labels, test):
+def boosting(train, labels):
+    """Its depth and its number of trees are chosen by cross-validation."""
+
+    def booster(depth, trees):
+        options = {"learning_rate": 0.05, "subsample": 0.7, "min_samples_leaf": 5}
+        return GradientBoostingClassifier(
+            max_depth=depth, n_estimators=trees, random_state=0, **options
+        )
+
+    losses = np.zeros((2, 200))
+    for kept, held in FOLDS.split(train, labels):
+        for place, depth in enumerate((2, 4)):
+            stages = booster(depth, 200).fit(train[kept], labels[kept])
+            losses[place] += [
+                -np.log(chances[np.arange(len(held)), labels[held]]).sum()
+                for chances in stages.staged_predict_proba(train[held])
+            ]
+    place, stage = np.unravel_index(losses.argmin(), losses.shape)
+    fitted = booster((2, 4)[place], stage + 1).fit(train, labels)
+    return fitted, fitted
+
+
+PEERS = {
+    "tuned SVM": tuned_svm,
+    "random forest": forest,
+    "logistic": logistic,
+    "tuned forest": tuned_forest,
+    "boosting": boosting,
+}
+
+
+def encoder(train, categorical=()):
+    """One-hot columns for the `categorical` ones, and the others filled and standardised."""
+    one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    numbers = make_pipeline(SimpleImputer(), StandardScaler())
+    return make_column_transformer((one_hot, list(categorical)), remainder=numbers).fit(train)
+
+
+def classify(peer, train, labels, test, categorical=()):
     """The peer's labels [N] and probabilities [N, C] for the test rows."""
-    prepare = make_pipeline(SimpleImputer(), StandardScaler()).fit(train)
+    prepare = encoder(train, categorical)
     labeller, scorer = PEERS[peer](prepare.transform(train), labels)
     test = prepare.transform(test)
     return labeller.predict(test), scorer.predict_proba(test)

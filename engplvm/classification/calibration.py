@@ -1,5 +1,7 @@
 """From scores to probabilities that can be believed."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.special import log_softmax
 
@@ -28,9 +30,12 @@ def fit_slope(scores: Array, labels: Array) -> tuple[float, float]:
     return float(slope), float(loss)
 
 
-def judge_scores(log_probabilities: Array, labels: Array) -> dict[str, float]:
-    of_truth = log_softmax(log_probabilities, axis=1)[np.arange(len(labels)), labels]
-    return {
-        "accuracy": float(np.mean(log_probabilities.argmax(axis=1) == labels)),
-        "log_loss": float(-of_truth.mean()),
-    }
+@dataclass(frozen=True)
+class Scores:
+    accuracy: float
+    log_loss: float
+
+    @classmethod
+    def of(cls, log_probabilities: Array, labels: Array) -> "Scores":
+        of_truth = log_softmax(log_probabilities, axis=1)[np.arange(len(labels)), labels]
+        return cls(float(np.mean(log_probabilities.argmax(1) == labels)), float(-of_truth.mean()))

@@ -1,157 +1,246 @@
-"""Classifiers of latent points, which have a total variance of about 1.
+"""Classifiers of points.
 
-A fitted classifier is a record of arrays, so it is stored without pickles and applied without
-scikit-learn. It is given labels 0 to C - 1, with every class present. Its scores [P, C] are
-roughly log probabilities, and are calibrated afterwards.
+Each is given labels 0 to C - 1, with every class present. Its scores [P, C] are roughly log
+probabilities, and are calibrated afterwards.
 """
 
 import itertools
 import warnings
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from engplvm.arrays import Array
-from engplvm.classification import forest
 from engplvm.gplvm.kernels import kernel_named, squared_distances
 from engplvm.numerics.linalg import inverse_factor
+from engplvm.runtime import records
 from engplvm.runtime.records import Record
+from engplvm.supervision.forest import KEPT_TREES, SCORED_TREES, Forest
+from engplvm.supervision.learners import Learner, Setting
+from engplvm.supervision.local import ByClass, nearest, place_among
+from engplvm.supervision.process import Process
 
-_RIDGE_LENGTHSCALE = 2.0
 _MCMC_ROWS, _MCMC_DRAWS = 150, 30  # it is cubic in the rows, and is fitted 16 times a member
+_LOCAL_CLASSES = 3  # the nearest ones; the others are judged by their nearest row alone
 
 
-class Classifier(NamedTuple):
-    fit: Callable[..., Record]  # (points, labels, *setting)
-    score: Callable[[Record, Array], Array]
-    settings: Sequence[tuple[Any, ...]]  # to choose from; the first is the safest
+class Classifier(Learner):
+    pass
 
 
-def _covariance(kernel: str, points: Array, others: Array, lengthscale: float) -> Array:
-    return kernel_named(kernel)(points / lengthscale, others / lengthscale, np.zeros(0))[0]
+@dataclass(frozen=True)
+class Svm(Classifier):
+    lengthscale: float
+    points: Array  # the support vectors, by class
+    ends: Array
+    weights: Array
+    intercepts: Array
+    kind: str = "svm"
+
+    settings = ((0.7, 10), (1.5, 1), (1.5, 30), (0.3, 10))
+    most_rows = 5000
+
+    @classmethod
+    def fit(cls, points: Array, truth: Array, setting: Setting) -> Self:
+        from sklearn.svm import SVC
+
+        lengthscale, cost = setting
+        gram = kernel_named("rbf").covariance(points / lengthscale, points / lengthscale)
+        svm = SVC(C=cost, kernel="precomputed").fit(gram, truth)
+        sign = -1 if len(svm.classes_) == 2 else 1  # scikit-learn flips the two-class case
+        ends, weights = np.cumsum(svm.n_support_), sign * svm.dual_coef_.T
+        return cls(lengthscale, points[svm.support_], ends, weights, sign * svm.intercept_)
+
+    def predict(self, points: Array) -> Array:
+        """A class scores the margin of its worst duel with another."""
+        scaled, classes = (
+            (points / self.lengthscale, self.points / self.lengthscale),
+            len(self.ends),
+        )
+        k = kernel_named("rbf").covariance(*scaled)
+        by_class = itertools.starmap(slice, itertools.pairwise([0, *self.ends]))
+        sums = np.array([self.weights[part].T @ k[:, part].T for part in by_class])
+        first, second = np.triu_indices(classes, 1)
+        duels = sums[first, second - 1] + sums[second, first] + self.intercepts[:, None]
+        margins = np.full((classes, classes, len(points)), np.inf)
+        margins[first, second], margins[second, first] = duels, -duels
+        return 2 * margins.min(axis=1).T
 
 
-def _fit_svm(points: Array, labels: Array, lengthscale: float, cost: float) -> Record:
-    from sklearn.svm import SVC
-
-    gram = _covariance("rbf", points, points, lengthscale)
-    svm = SVC(C=cost, kernel="precomputed").fit(gram, labels)
-    sign = -1 if len(svm.classes_) == 2 else 1  # scikit-learn flips the two-class case
-    return {
-        "lengthscale": lengthscale,
-        "points": points[svm.support_],
-        "ends": np.cumsum(svm.n_support_),
-        "weights": sign * svm.dual_coef_.T,
-        "intercepts": sign * svm.intercept_,
-    }
-
-
-def _score_svm(svm: Record, points: Array) -> Array:
-    """A class scores the margin of its worst duel with another."""
-    k, classes = _covariance("rbf", points, svm["points"], svm["lengthscale"]), len(svm["ends"])
-    by_class = itertools.starmap(slice, itertools.pairwise([0, *svm["ends"]]))
-    sums = np.array([svm["weights"][part].T @ k[:, part].T for part in by_class])
-    first, second = np.triu_indices(classes, 1)
-    duels = sums[first, second - 1] + sums[second, first] + svm["intercepts"][:, None]
-    margins = np.full((classes, classes, len(points)), np.inf)
-    margins[first, second], margins[second, first] = duels, -duels
-    return 2 * margins.min(axis=1).T
-
-
-def _fit_ridge(points: Array, labels: Array, noise: float) -> Record:
+@dataclass(frozen=True)
+class KernelRidge(Classifier):
     """GP regression on the classes' indicators, with an exponential kernel."""
-    indicators = np.eye(labels.max() + 1)[labels]
-    shares = indicators.mean(axis=0)
-    gram = _covariance("exponential", points, points, _RIDGE_LENGTHSCALE)
-    gram.flat[:: len(gram) + 1] += noise
-    factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
-    weights = cho_solve(factor, indicators - shares, check_finite=False)
-    return {"points": points, "weights": weights, "shares": shares}
+
+    process: Process
+    kind: str = "kernel_ridge"
+
+    settings = ((0.3,), (0.02,), (2,))
+
+    @classmethod
+    def fit(cls, points: Array, truth: Array, setting: Setting) -> Self:
+        indicators = np.eye(truth.max() + 1)[truth]
+        return cls(Process.fit("exponential", np.array([2.0]), setting[0], points, indicators))
+
+    def predict(self, points: Array) -> Array:
+        return 5 * self.process.predict(points)
 
 
-def _score_ridge(ridge: Record, points: Array) -> Array:
-    k = _covariance("exponential", points, ridge["points"], _RIDGE_LENGTHSCALE)
-    return 5 * (k @ ridge["weights"] + ridge["shares"])
+@dataclass(frozen=True)
+class Logistic(Classifier):
+    weights: Array
+    intercepts: Array
+    kind: str = "logistic"
+
+    settings = ((10,), (1,), (100,), (1000,))
+
+    @classmethod
+    def fit(cls, points: Array, truth: Array, setting: Setting) -> Self:
+        from sklearn.linear_model import LogisticRegression
+
+        with warnings.catch_warnings(action="ignore"):  # stopping early only regularises more
+            fitted = LogisticRegression(C=setting[0]).fit(points, truth)
+        return cls(fitted.coef_.T, fitted.intercept_)
+
+    def predict(self, points: Array) -> Array:
+        scores = points @ self.weights + self.intercepts
+        return scores if scores.shape[1] > 1 else scores * [-0.5, 0.5]
 
 
-def _fit_logistic(points: Array, labels: Array, cost: float) -> Record:
-    from sklearn.linear_model import LogisticRegression
-
-    with warnings.catch_warnings(action="ignore"):  # stopping early only regularises a little more
-        fitted = LogisticRegression(C=cost).fit(points, labels)
-    return {"weights": fitted.coef_.T, "intercepts": fitted.intercept_}
-
-
-def _score_logistic(logistic: Record, points: Array) -> Array:
-    scores = points @ logistic["weights"] + logistic["intercepts"]
-    return scores if scores.shape[1] > 1 else scores * [-0.5, 0.5]
-
-
-def _fit_gaussians(points: Array, labels: Array, pooling: float, rounding: float) -> Record:
+@dataclass(frozen=True)
+class Gaussians(Classifier):
     """One Gaussian a class, its covariance drawn towards the pooled one and towards a sphere."""
-    counts, identity = np.bincount(labels), np.eye(points.shape[1])
-    means = np.array([points[labels == label].mean(axis=0) for label in range(len(counts))])
-    residuals = points - means[labels]
-    pooled, roots, heights = residuals.T @ residuals / len(points), [], []
-    for label, count in enumerate(counts):
-        own = residuals[labels == label]
-        covariance = (1 - pooling) * own.T @ own / count + pooling * pooled
-        sphere = (covariance.trace() + 1e-4) / len(identity) * identity
-        root, log_determinant = inverse_factor((1 - rounding) * covariance + rounding * sphere)
-        roots.append(root.T)
-        heights.append(np.log(count) - 0.5 * log_determinant)
-    return {"means": means, "roots": np.array(roots), "heights": np.array(heights)}
+
+    means: Array
+    roots: Array
+    heights: Array
+    kind: str = "gaussian"
+
+    settings = tuple(itertools.product((1, 0.5, 0.02), (0.4, 0.05, 0.002)))
+
+    @classmethod
+    def fit(cls, points: Array, truth: Array, setting: Setting) -> Self:
+        (pooling, rounding), counts, identity = setting, np.bincount(truth), np.eye(points.shape[1])
+        means = np.array([points[truth == label].mean(axis=0) for label in range(len(counts))])
+        residuals = points - means[truth]
+        pooled, roots, heights = residuals.T @ residuals / len(points), [], []
+        for label, count in enumerate(counts):
+            own = residuals[truth == label]
+            covariance = (1 - pooling) * own.T @ own / count + pooling * pooled
+            sphere = (covariance.trace() + 1e-4) / len(identity) * identity
+            root, log_determinant = inverse_factor((1 - rounding) * covariance + rounding * sphere)
+            roots.append(root.T)
+            heights.append(np.log(count) - 0.5 * log_determinant)
+        return cls(means, np.array(roots), np.array(heights))
+
+    def predict(self, points: Array) -> Array:
+        pairs = zip(self.means, self.roots, strict=True)
+        distances = np.column_stack([np.sum(((points - m) @ root) ** 2, 1) for m, root in pairs])
+        log_joint = self.heights - 0.5 * distances
+        # Real classes have heavier tails than Gaussians, so large odds are tamed.
+        return -2 * np.log1p(log_joint.max(axis=1, keepdims=True) - log_joint)
 
 
-def _score_gaussians(gaussians: Record, points: Array) -> Array:
-    pairs = zip(gaussians["means"], gaussians["roots"], strict=True)
-    distances = np.column_stack([np.sum(((points - m) @ root) ** 2, axis=1) for m, root in pairs])
-    log_joint = gaussians["heights"] - 0.5 * distances
-    # Real classes have heavier tails than Gaussians, so large odds are tamed.
-    return -2 * np.log1p(log_joint.max(axis=1, keepdims=True) - log_joint)
-
-
-def _fit_neighbours(points: Array, labels: Array, count: int) -> Record:
-    order = np.argsort(labels, kind="stable")
-    return {"points": points[order], "ends": np.cumsum(np.bincount(labels)), "count": count}
-
-
-def _score_neighbours(neighbours: Record, points: Array) -> Array:
+@dataclass(frozen=True)
+class Neighbours(Classifier):
     """By the mean distance to a class's nearest rows."""
-    distances = []
-    for rows in np.split(neighbours["points"], neighbours["ends"][:-1]):
-        squares, count = squared_distances(points, rows), min(neighbours["count"], len(rows))
-        squares.partition(count - 1, axis=1)
-        distances.append(np.sqrt(np.maximum(squares[:, :count], 0) + 1e-4).mean(axis=1))
-    return -5 * np.log(np.column_stack(distances))
+
+    rows: ByClass
+    count: int
+    kind: str = "neighbours"
+
+    settings = ((3,), (1,), (10,))
+    most_rows = 20_000
+
+    @classmethod
+    def fit(cls, points: Array, truth: Array, setting: Setting) -> Self:
+        return cls(ByClass.of(points, truth), int(setting[0]))
+
+    def predict(self, points: Array) -> Array:
+        distances = []
+        for rows in self.rows.each():
+            squares = squared_distances(points, rows)
+            near = np.take_along_axis(squares, nearest(squares, self.count), axis=1)
+            distances.append(np.sqrt(np.maximum(near, 0) + 1e-4).mean(axis=1))
+        return -5 * np.log(np.column_stack(distances))
 
 
-def _fit_mcmc(points: Array, labels: Array) -> Record:
-    from engplvm.mcmc.classifier import McmcClassifier
+@dataclass(frozen=True)
+class LocalMembers(Classifier):
+    """By a row's misfit under a local member of each class."""
 
-    return McmcClassifier(max_rows=_MCMC_ROWS, draws=_MCMC_DRAWS).fit(points, labels).to_record()
+    rows: ByClass
+    count: int
+    noise: float
+    kind: str = "local"
+
+    settings = ((20, 0.5), (3, 1.0))
+    most_rows = 20_000
+
+    @classmethod
+    def fit(cls, points: Array, truth: Array, setting: Setting) -> Self:
+        return cls(ByClass.of(points, truth), int(setting[0]), setting[1])
+
+    def predict(self, points: Array) -> Array:
+        classes = self.rows.each()
+        squares = [squared_distances(points, rows) for rows in classes]
+        misfits = np.maximum(np.column_stack([each.min(axis=1) for each in squares]), 0)
+        close = nearest(misfits, _LOCAL_CLASSES)
+        for label, rows in enumerate(classes):
+            asked = np.any(close == label, axis=1)
+            neighbours = rows[nearest(squares[label][asked], self.count)]
+            misfits[asked, label] = place_among(points[asked], neighbours, self.noise)[1]
+        return -2.5 * np.log(misfits + 1e-4)
 
 
-def _score_mcmc(record: Record, points: Array) -> Array:
-    from engplvm.mcmc.classifier import McmcClassifier
+@dataclass(frozen=True)
+class Trees(Classifier):
+    forest: Forest
+    kind: str = "forest"
 
-    return np.log(McmcClassifier.from_record(record).predict_proba(points) + 1e-12)
+    settings = ((1, 0.4), (5, 0.7))
+
+    @classmethod
+    def fit(cls, points: Array, truth: Array, setting: Setting, trees: int = SCORED_TREES) -> Self:
+        return cls(Forest.grow(points, truth, trees, setting[1], int(setting[0])))
+
+    @classmethod
+    def fit_to_keep(cls, points: Array, truth: Array, setting: Setting) -> Self:
+        return cls.fit(points, truth, setting, KEPT_TREES)
+
+    def predict(self, points: Array) -> Array:
+        return np.log(self.forest.predict(points) + 0.02)
 
 
-def _grid(*choices: Sequence[float]) -> list[tuple[float, ...]]:
-    return list(itertools.product(*choices))
+@dataclass(frozen=True)
+class BayesianProcess(Classifier):
+    model: Record  # as the MCMC package stores it
+    kind: str = "gp_mcmc"
+
+    @classmethod
+    def fit(cls, points: Array, truth: Array, setting: Setting) -> Self:
+        from engplvm.mcmc.classifier import McmcClassifier
+
+        classifier = McmcClassifier(max_rows=_MCMC_ROWS, draws=_MCMC_DRAWS)
+        return cls(classifier.fit(points, truth).to_record())
+
+    def predict(self, points: Array) -> Array:
+        from engplvm.mcmc.classifier import McmcClassifier
+
+        return np.log(McmcClassifier.from_record(self.model).predict_proba(points) + 1e-12)
 
 
-CLASSIFIERS = {
-    "svm": Classifier(_fit_svm, _score_svm, _grid((0.7, 1.3, 2.2, 0.35), (10, 1, 100))),
-    "kernel_ridge": Classifier(_fit_ridge, _score_ridge, _grid((0.3, 0.02, 2))),
-    "logistic": Classifier(_fit_logistic, _score_logistic, _grid((10, 1, 100, 1000))),
-    "gaussian": Classifier(
-        _fit_gaussians, _score_gaussians, _grid((1, 0.5, 0.02), (0.4, 0.05, 0.002))
-    ),
-    "neighbours": Classifier(_fit_neighbours, _score_neighbours, _grid((3, 1, 10))),
-    "forest": Classifier(forest.fit, forest.score, [()]),
-    "gp_mcmc": Classifier(_fit_mcmc, _score_mcmc, [()]),
+CLASSIFIERS: dict[str, type[Classifier]] = {
+    each.kind: each
+    for each in (
+        Svm,
+        KernelRidge,
+        Logistic,
+        Gaussians,
+        Neighbours,
+        LocalMembers,
+        Trees,
+        BayesianProcess,
+    )
 }
+records.register_family(Classifier, lambda record: CLASSIFIERS[record["kind"]])

@@ -10,6 +10,7 @@ from engplvm.arrays import Array
 from engplvm.classification.calibration import fit_slope, soft_targets
 from engplvm.classification.voters import Voter
 from engplvm.prediction.projection import Latents
+from engplvm.supervision.familiarity import Familiarity
 
 _PULL_TO_EQUAL_WEIGHTS = 20.0
 _SPARE_VOTE = 0.5  # shared out by mean probability, which also breaks ties
@@ -66,8 +67,21 @@ def _stack(opinions: Array, labels: Array) -> tuple[Array, Array]:
 class Committee:
     voters: list[Voter]
     fusion: Fusion
-    class_shares: Array  # [C]: the answer for a row with no values
+    class_shares: Array  # [C]
+    familiarity: Familiarity | None
+    validated_rows: Array
+    held_out: Array  # [validated rows, C]: their log probabilities with their own labels hidden
 
-    def probabilities(self, latents: dict[str, Latents]) -> Array:
+    def predict(self, latents: dict[str, Latents], blank: Array) -> tuple[Array, Array | None]:
+        """[N, C] probabilities, and [N] whether each row is unfamiliar.
+
+        With doubt the probabilities fall back to the classes' shares. A `blank` row gets those.
+        """
         opinions = [voter.log_probabilities(latents[voter.member].draws) for voter in self.voters]
-        return np.exp(self.fusion.log_probabilities(np.array(opinions)))
+        probabilities = np.exp(self.fusion.log_probabilities(np.array(opinions)))
+        probabilities[blank] = self.class_shares
+        if self.familiarity is None:
+            return probabilities, None
+        doubt, _ = self.familiarity.judge(latents, probabilities.argmax(axis=1))
+        probabilities += doubt[:, None] * (self.class_shares - probabilities)
+        return probabilities, (doubt > 0) & ~blank

@@ -1,139 +1,127 @@
 """Which voters a labelled job trains, and what it reports of them."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
 
-from engplvm.prediction.members import AnyMember
-from engplvm.prediction.units import Units
+import numpy as np
+
+from engplvm.classification.calibration import Scores
+from engplvm.classification.committee import Committee
+from engplvm.classification.tasks import Ballot, fuse_voters, train_voter
+from engplvm.data import TrainingData
+from engplvm.prediction.members import LINEAR
+from engplvm.runtime.calls import call, gather, need
 from engplvm.runtime.records import Record
-from engplvm.runtime.search import Plan, SearchFailed, require
-from engplvm.runtime.tasks import Failure, Task, make_task, seed_for
-from engplvm.specs.ensemble import EnsembleSpec
+from engplvm.runtime.search import Plan
+from engplvm.runtime.tasks import Failure
+from engplvm.specs.classification import ClassificationSpec
+from engplvm.supervision.lessons import CURVED, Lessons
+from engplvm.supervision.views import COLUMNS, Source
 
 PAPER_CLASSIFIER = "svm"
+
 # Views and classifiers that make different mistakes. The first runs even when time is up.
-_LINEAR_VOTERS = (
-    ("whitened", "kernel_ridge"),
-    ("plain", "svm"),
-    ("turned", "forest"),
-    ("plain", "gaussian"),
-    ("plain", "neighbours"),
+_VOTERS = (
+    (LINEAR, "whitened", "kernel_ridge"),
+    (COLUMNS, "ranged", "kernel_ridge"),
+    (COLUMNS, "ranged", "svm"),
+    (COLUMNS, "ranged", "local"),
+    (COLUMNS, "plain", "forest"),
+    (LINEAR, "plain", "gaussian"),
+    (CURVED, "plain", "kernel_ridge"),
 )
-_CURVED_CLASSIFIER = "kernel_ridge"
-_THOROUGH_ITERATIONS = 100  # a spec that allows fewer gets no tuning and no forest
+_VIEWS_OF_A_CHOSEN_CLASSIFIER = (
+    (LINEAR, "plain"),
+    (LINEAR, "whitened"),
+    (COLUMNS, "ranged"),
+    (CURVED, "plain"),
+)
+_BASELINE = COLUMNS, "plain", "logistic"
 
 
 @dataclass(frozen=True)
-class Ballot:
-    """A trained voter."""
+class Candidate:
+    """A voter that may join the committee."""
 
-    described: Record  # JSON
-    voter: Record
-    opinions: Any
-    weight: float  # its member's evidence weight
-
-
-@dataclass
-class Classification:
-    """The steps of training a job's classifier. Each is a plan."""
-
-    spec: EnsembleSpec
-    units: Units
-    labelled: Record
-    scores: dict[str, Record] = field(default_factory=dict)
-    held_out: Any = None  # [validated rows, C]: the committee's log probabilities, once fused
-
-    @classmethod
-    def begin(cls, spec: EnsembleSpec, units: Units) -> "Plan[Classification]":
-        seed = seed_for(spec.seed, "folds")
-        task = _task("choose_labelled", "choose the labelled rows", essential=True, seed=seed)
-        return cls(spec, units, (yield from require(task)))
-
-    @property
-    def _thorough(self) -> bool:
-        return self.spec.iterations_for(_THOROUGH_ITERATIONS) == _THOROUGH_ITERATIONS
-
-    def score_baseline(self) -> Plan[None]:
-        arguments = {"labelled": self.labelled, "units": self.units, "tune": self._thorough}
-        [result] = yield [_task("score_logistic", "score the logistic baseline", **arguments)]
-        if not isinstance(result, Failure):
-            self.scores["logistic"] = result["scores"]
-
-    def train_linear_voters(self, name: str, member: AnyMember) -> Plan[list[Ballot | None]]:
-        chosen = self.spec.classifier
-        pairs = [(view, chosen) for view in ("plain", "whitened")] if chosen else _LINEAR_VOTERS
-        return (
-            yield [
-                self.train_voter(name, member, classifier, view, essential=not place)
-                for place, (view, classifier) in enumerate(pairs)
-                if chosen or self._thorough or classifier != "forest"
-            ]
-        )
-
-    def train_curved_voter(self, name: str, member: AnyMember) -> Plan[Ballot | None]:
-        return self.train_voter(name, member, self.spec.classifier or _CURVED_CLASSIFIER)
-
-    def train_voter(
-        self,
-        name: str,
-        member: AnyMember,
-        classifier: str,
-        view: str = "plain",
-        *,
-        weight: float = 1.0,
-        essential: bool = False,
-    ) -> Plan[Ballot | None]:
-        [result] = yield [
-            _task(
-                "train_voter",
-                f"train the {classifier} classifier of the {name} member",
-                essential=essential,
-                labelled=self.labelled,
-                units=self.units,
-                name=name,
-                member=member,
-                view=view,
-                classifier=classifier,
-                tune=self._thorough,
-            )
-        ]
-        if isinstance(result, Failure):
-            if essential:
-                raise SearchFailed(f"Could not train the {classifier} classifier. {result.message}")
-            return None
-        described = {"member": name, "view": view, "classifier": classifier} | result["scores"]
-        return Ballot(described, result["voter"], result["opinions"], weight)
-
-    def fuse(self, ballots: list[Ballot], classes: list[str]) -> Plan[tuple[Record, Record]]:
-        """The committee, and the JSON that describes it but for `scores`."""
-        fused = yield from require(
-            _task(
-                "fuse_voters",
-                "fuse the classifiers",
-                essential=True,
-                labelled=self.labelled,
-                rule=self.spec.fusion,
-                opinions=[ballot.opinions for ballot in ballots],
-                weights=[ballot.weight for ballot in ballots],
-            )
-        )
-        self.scores["ensemble"], fusion = fused["scores"], fused["fusion"]
-        self.held_out = fused["held_out"]
-        weighed = list(zip(ballots, fusion["weights"].tolist(), strict=True))
-        committee = {
-            "voters": [ballot.voter for ballot in ballots],
-            "fusion": fusion,
-            "class_shares": self.labelled["class_shares"],
-        }
-        return committee, {
-            "classes": classes,
-            "fusion": self.spec.fusion,
-            "training_rows": len(self.labelled["rows"]),
-            "validated_rows": len(self.labelled["folds"]),
-            "confusion": fused["confusion"],
-            "voters": [ballot.described | {"weight": weight} for ballot, weight in weighed],
-        }
+    ballot: Ballot
+    view: str
+    classifier: str
+    curved: bool
+    weight: float = 1.0  # its member's evidence weight
 
 
-def _task(name: str, label: str, /, **arguments: Any) -> Task:
-    return make_task(f"engplvm.classification.tasks:{name}", label, **arguments)
+def train_candidate(
+    lessons: Lessons, source: Source, view: str, classifier: str, *, essential: bool = False
+) -> Plan[Candidate | None]:
+    label = f'train the {classifier} classifier on the {view} view of "{source.name}"'
+    task = need(train_voter, label) if essential else call(train_voter, label)
+    ballot = yield from task(lessons.labelled, source, view, classifier, lessons.thorough)
+    if isinstance(ballot, Failure):
+        return None
+    return Candidate(ballot, view, classifier, source.is_curved or classifier == "local")
+
+
+def train_baseline(lessons: Lessons) -> Plan[Candidate | None]:
+    return train_candidate(lessons, *lessons.look(*_BASELINE[:2]), _BASELINE[2])
+
+
+def train_stack(spec: ClassificationSpec, lessons: Lessons) -> Plan[list[Candidate | None]]:
+    """The voters that stacking weighs. Without a chosen classifier the baseline is one too."""
+    voters: Iterable[tuple[str, str, str]] = (
+        [(*view, spec.classifier) for view in _VIEWS_OF_A_CHOSEN_CLASSIFIER]
+        if spec.classifier
+        else [*_VOTERS, _BASELINE]
+    )
+    looks = {
+        (source.name, seen, classifier): source
+        for name, view, classifier in voters
+        if name != CURVED or CURVED in lessons.sources
+        for source, seen in [lessons.look(name, view)]
+    }
+    return gather(
+        train_candidate(lessons, source, view, classifier, essential=not place)
+        for place, ((_, view, classifier), source) in enumerate(looks.items())
+    )
+
+
+def fuse(
+    spec: ClassificationSpec,
+    data: TrainingData,
+    lessons: Lessons,
+    candidates: list[Candidate],
+    compared: dict[str, Candidate | None],
+) -> Plan[tuple[Committee, Record]]:
+    """The committee, and the JSON that describes it beside the `compared` classifiers."""
+    assert data.labels is not None
+    labelled, ballots = lessons.labelled, [candidate.ballot for candidate in candidates]
+    fused = yield from need(fuse_voters, "fuse the classifiers")(
+        labelled, spec.fusion, [each.opinions for each in ballots], [c.weight for c in candidates]
+    )
+    gauged = yield from lessons.gauge(fused.held_out.argmax(axis=1))
+    counts = np.bincount(data.labels[data.labels >= 0], minlength=len(data.classes))
+    committee = Committee(
+        [ballot.voter for ballot in ballots],
+        fused.fusion,
+        counts / counts.sum(),
+        gauged.familiarity,
+        labelled.validated,
+        fused.held_out,
+    )
+    scores: dict[str, Scores] = {"ensemble": fused.scores}
+    scores |= {name: other.ballot.scores for name, other in compared.items() if other}
+    weights, curved = fused.fusion.weights, [candidate.curved for candidate in candidates]
+    return committee, {
+        "classes": data.classes,
+        "fusion": spec.fusion,
+        "training_rows": len(labelled.rows),
+        "validated_rows": len(labelled.folds),
+        "cross_validation": {name: asdict(each) for name, each in scores.items()},
+        "confusion": fused.confusion.tolist(),
+        "curved_share": float(weights[curved].sum() / (weights.sum() or 1)),
+        "voters": [
+            {"member": each.ballot.voter.member, "view": each.view, "classifier": each.classifier}
+            | asdict(each.ballot.scores)
+            | {"weight": weight}
+            for each, weight in zip(candidates, weights.tolist(), strict=True)
+        ],
+    }

@@ -1,96 +1,96 @@
 """Tasks that train and score classifiers."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.classification.calibration import judge_scores
+from engplvm.classification.calibration import Scores, fit_slope
+from engplvm.classification.classifiers import CLASSIFIERS
 from engplvm.classification.committee import Fusion
-from engplvm.classification.nesting import FOLDS, cross_fit, set_aside, teaching_rows
-from engplvm.classification.views import view_of
-from engplvm.classification.voters import Trained, Voter, viewed
+from engplvm.classification.voters import Trained, Voter, calibrated
 from engplvm.data import TrainingData
-from engplvm.gplvm.starts import principal_scores
-from engplvm.prediction.members import latents_of, open_member
-from engplvm.prediction.units import Units
-from engplvm.runtime.records import Record
-
-_VALIDATED_ROWS = 1500
-_TRAINING_ROWS = 5000
-_ROWS_A_RARE_CLASS = 10
+from engplvm.supervision.folds import Labelled
+from engplvm.supervision.learners import Setting
+from engplvm.supervision.nesting import KEPT, TRIALS, Nest, set_aside
+from engplvm.supervision.views import Source
 
 
-def choose_labelled(data: TrainingData, seed: int) -> Record:
-    """The rows to train on, of which the first have folds.
+@dataclass(frozen=True)
+class Ballot:
+    """A trained voter, and what it says of rows that it did not see."""
 
-    Folds are drawn without looking at the classes, and repeats of a row share one.
-    """
-    assert data.labels is not None
-    usable = np.flatnonzero((data.labels >= 0) & data.values.has_values())
-    rows = np.random.default_rng(seed).permutation(usable)
-    groups: dict[bytes, int] = {}
-    keys = np.nan_to_num(data.values[rows[:_VALIDATED_ROWS]], nan=np.inf) + 0
-    folds = np.array([groups.setdefault(key.tobytes(), len(groups)) % FOLDS for key in keys])
-    labels, wanted = data.labels[rows], np.arange(len(rows)) < _TRAINING_ROWS
-    for label in np.unique(labels):
-        wanted[np.flatnonzero(labels == label)[:_ROWS_A_RARE_CLASS]] = True
-    shares = np.bincount(labels, minlength=len(data.classes)) / len(labels)
-    return {"rows": rows[wanted], "folds": folds, "class_shares": shares}
+    voter: Voter
+    opinions: Array  # [trials, validated rows, C]: log probabilities
+    scores: Scores
+
+
+@dataclass(frozen=True)
+class Fused:
+    fusion: Fusion
+    held_out: Array  # [validated rows, C]: log probabilities
+    scores: Scores
+    confusion: Array
 
 
 def train_voter(
-    data: TrainingData,
-    labelled: Record,
-    units: Record,
-    name: str,
-    member: Record,
-    view: str,
-    classifier: str,
-    tune: bool,
-) -> Record:
+    data: TrainingData, labelled: Labelled, source: Source, view: str, classifier: str, tune: bool
+) -> Ballot:
     assert data.labels is not None
-    rows, folds, classes = labelled["rows"], labelled["folds"], len(data.classes)
-    opened, labels, count = open_member(member), data.labels[rows], len(folds)
-    latents = latents_of(opened, Units.from_record(units).to_model(data.values[rows]))
-    matrix = view_of(opened, view)
-    points, draws = viewed(latents.mean, matrix), viewed(latents.draws[:count], matrix)
-    nested = cross_fit(classifier, points[:count], draws, labels[:count], folds, classes, tune)
-    trained = Trained.fit(classifier, nested.setting, points, labels, classes)
-    return {
-        "voter": Voter(name, matrix, trained, nested.slope),
-        "opinions": nested.opinions,
-        "scores": judge_scores(set_aside(nested.opinions, folds), labels[:count]),
-    }
+    learner, labels, classes = (
+        CLASSIFIERS[classifier],
+        data.labels[labelled.rows],
+        len(data.classes),
+    )
+    seen, teaching = source.see(view, data.values, labelled), _teaching_rows(labelled, labels)
 
+    def fit(rows: Array, setting: Setting, keep: bool = False) -> Trained:
+        rows, method = rows[: learner.most_rows], learner.fit_to_keep if keep else learner.fit
+        return Trained.fit(method, setting, seen.points[rows], labels[rows], classes)
 
-def score_logistic(data: TrainingData, labelled: Record, units: Record, tune: bool) -> Record:
-    """The baseline: logistic regression on the standardised columns, with gaps at their means."""
-    assert data.labels is not None
-    in_units, folds = Units.from_record(units), labelled["folds"]
-    rows = labelled["rows"][: len(folds)]
-    values = np.nan_to_num(in_units.to_model(data.values[rows]) / in_units.spread)
-    # A wide table is turned to fit in fewer columns, which an L2 penalty does not notice.
-    points = principal_scores(values, min(values.shape)) / np.sqrt(values.shape[1])
-    labels = data.labels[rows]
-    nested = cross_fit("logistic", points, points[:, None], labels, folds, len(data.classes), tune)
-    return {"scores": judge_scores(set_aside(nested.opinions, folds), labels)}
+    nest = Nest(labelled, fit)
+    chosen = nest.choose(
+        learner.settings[: None if tune else 1],
+        lambda trained, rows: trained.scores(seen.points[rows, None])[:, 0],
+        lambda scores, rows: fit_slope(scores, labels[rows])[1],
+    )
+    scores = nest.answers(chosen, lambda trained, rows: trained.scores(seen.draws[rows]))
+    slopes = [
+        fit_slope(by_draw[rows].mean(axis=1), labels[rows])[0]
+        for by_draw, rows in zip(scores, teaching, strict=True)
+    ]
+    opinions = np.array(list(map(calibrated, slopes, scores)), np.float32)
+    kept = fit(np.arange(len(labels)), chosen[KEPT], keep=True)
+    return Ballot(
+        Voter(source.name, seen.view, kept, slopes[KEPT]),
+        opinions,
+        Scores.of(set_aside(opinions, labelled.folds), data.labels[labelled.validated]),
+    )
 
 
 def fuse_voters(
-    data: TrainingData, labelled: Record, rule: str, opinions: list[Array], weights: list[float]
-) -> Record:
+    data: TrainingData, labelled: Labelled, rule: str, opinions: list[Array], weights: list[float]
+) -> Fused:
     assert data.labels is not None
-    folds, fused = labelled["folds"], []
-    labels = data.labels[labelled["rows"][: len(folds)]]
-    for trial in range(FOLDS + 1):
+    labels, classes, fused = data.labels[labelled.validated], len(data.classes), []
+    for trial, rows in enumerate(_teaching_rows(labelled, data.labels[labelled.rows])):
         heard = np.array([voter[trial] for voter in opinions], float)
-        rows = teaching_rows(labels, folds, trial)
         fusion = Fusion.fit(rule, heard[:, rows], labels[rows], np.array(weights))
         fused.append(fusion.log_probabilities(heard))
-    held_out, classes = set_aside(np.array(fused), folds), len(data.classes)
+    held_out = set_aside(np.array(fused), labelled.folds)
     confusion = np.bincount(labels * classes + held_out.argmax(axis=1), minlength=classes**2)
-    return {
-        "fusion": fusion,
-        "scores": judge_scores(held_out, labels),
-        "confusion": confusion.reshape(classes, classes).tolist(),
-        "held_out": held_out,
-    }
+    return Fused(fusion, held_out, Scores.of(held_out, labels), confusion.reshape(classes, classes))
+
+
+def _teaching_rows(labelled: Labelled, labels: Array) -> list[Array]:
+    """For each trial, the validated rows that it may learn from, and whose class a fit has met."""
+    folds, own, rows = labelled.folds, labels[: len(labelled.folds)], []
+    for trial in TRIALS:
+        inside = folds != trial
+        if labelled.teachers is None:
+            spread = np.bincount(np.unique(np.c_[own, folds][inside], axis=0)[:, 0], minlength=1)
+            met = np.flatnonzero(spread > 1)
+        else:
+            met = labels[labelled.teachers]
+        rows.append(np.flatnonzero(inside & np.isin(own, met)))
+    return rows

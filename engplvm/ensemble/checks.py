@@ -7,6 +7,7 @@ from engplvm.data import TrainingData
 from engplvm.ensemble.prepare import row_digests, varying_features
 from engplvm.errors import InputError
 from engplvm.gplvm.likelihoods import LIKELIHOODS
+from engplvm.regression.checks import check_target
 from engplvm.specs.ensemble import EnsembleSpec
 from engplvm.wording import quoted
 
@@ -40,6 +41,7 @@ def check(spec: EnsembleSpec, data: TrainingData) -> None:
         raise InputError('The "scale_free" prior is improper, so "dims" cannot include 0.')
     _check_priors(spec, columns)
     check_labels(spec, data)
+    check_target(spec, data)
 
 
 def _check_types(data: TrainingData) -> None:

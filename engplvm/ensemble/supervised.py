@@ -9,80 +9,106 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from engplvm.arrays import Array
+from engplvm.classification import plan as classes
 from engplvm.classification.committee import Committee
-from engplvm.classification.plan import PAPER_CLASSIFIER, Ballot, Classification
+from engplvm.classification.plan import Candidate
+from engplvm.classification.released import committee_record
 from engplvm.data import RowAnswers, TrainingData
 from engplvm.ensemble.findings import Findings, Member
 from engplvm.prediction.members import BEST, LINEAR, AnyMember
 from engplvm.prediction.projection import Projection
 from engplvm.prediction.units import Units
+from engplvm.regression.panel import Panel
+from engplvm.regression.plan import train_panel
 from engplvm.runtime import records
-from engplvm.runtime.calls import both, gather
+from engplvm.runtime.calls import both, gather, need
 from engplvm.runtime.records import Record
 from engplvm.runtime.search import Plan, Status
+from engplvm.runtime.tasks import seed_for
 from engplvm.specs.ensemble import EnsembleSpec
+from engplvm.supervision.design import Design
+from engplvm.supervision.lessons import CURVED, Lessons, choose_rows, fit_design
+from engplvm.supervision.views import COLUMNS, Source
 
 # Makes a member of the search ready for new rows, or gives None if that fails.
 Adopt = Callable[[Member], Plan[AnyMember | None]]
 
 _LEAST_WEIGHT = 1e-3  # of the heaviest member's, to be worth a classifier
-_CURVED_VOTERS = "rbf_10", "rbf_5"
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """What cross-validated rows were told with their own labels hidden."""
-
-    rows: Array
-    log_probabilities: Array
+_THOROUGH_ITERATIONS = 100  # a spec that allows fewer gets no tuning
+_TASKS = 12  # for a label, or for a target
 
 
 @dataclass(frozen=True)
 class Supervisor:
-    """The part of a model that classifies. It adds nothing for a job with no label."""
+    """The part of a model that classifies and predicts. It adds nothing if the job did neither."""
 
+    design: Design | None = None
     committee: Committee | None = None
-    held_out: HeldOut | None = None
+    panel: Panel | None = None
 
     @classmethod
     def from_released(cls, model: Record) -> "Supervisor":
         """From a whole model record of the first stored format."""
-        parts = {"committee": model["predictor"]["committee"], "held_out": model["held_out"]}
-        return records.restore(parts, cls)
+        if not (committee := model["predictor"]["committee"]):
+            return cls()
+        return records.restore({"committee": committee_record(committee, model["held_out"])}, cls)
 
     def add_answers(
         self, answers: RowAnswers, values: Array, scaled: Array, projections: dict[str, Projection]
     ) -> RowAnswers:
         """For a block of rows, given in the user's units and in the members'."""
-        if not self.committee:
-            return answers
         latents = {name: projection.latents for name, projection in projections.items()}
-        probabilities = self.committee.probabilities(latents)
-        probabilities[np.isnan(scaled).all(axis=1)] = self.committee.class_shares
-        return replace(answers, probabilities=probabilities)
+        blank = np.isnan(scaled).all(axis=1)
+        if self.design:
+            latents[COLUMNS] = self.design.latents(values)
+            blank &= np.isnan(values[:, self.design.channels.columns]).all(axis=1)
+        if self.committee:
+            probabilities, unfamiliar = self.committee.predict(latents, blank)
+            answers = replace(answers, probabilities=probabilities, unfamiliar=unfamiliar)
+        if self.panel:
+            predicted, unfamiliar = self.panel.predict(latents, blank)
+            if answers.unfamiliar is not None:
+                unfamiliar |= answers.unfamiliar
+            answers = replace(_with_predictions(answers, predicted), unfamiliar=unfamiliar)
+        return answers
 
     def with_held_out(self, answers: RowAnswers) -> RowAnswers:
         """The answers for all training rows, with the cross-validated ones put in."""
-        if not self.held_out or answers.probabilities is None:
-            return answers
-        probabilities = answers.probabilities.copy()
-        probabilities[self.held_out.rows] = np.exp(self.held_out.log_probabilities)
-        return replace(answers, probabilities=probabilities)
+        if self.committee:
+            probabilities = np.array(answers.probabilities)
+            probabilities[self.committee.validated_rows] = np.exp(self.committee.held_out)
+            answers = replace(answers, probabilities=probabilities)
+        if self.panel:
+            predicted = np.array(
+                [answers.prediction, answers.prediction_low, answers.prediction_high]
+            )
+            predicted[:, self.panel.validated_rows] = self.panel.held_out
+            answers = _with_predictions(answers, predicted)
+        return answers
+
+
+@dataclass(frozen=True)
+class _Classes:
+    lessons: Lessons
+    baseline: Candidate | None
+    stack: list[Candidate]
 
 
 @dataclass(frozen=True)
 class Training:
     """What `train_supervised` hands to `finish_supervised`."""
 
-    classification: Classification | None = None
-    ballots: list[Ballot] = field(default_factory=list)
+    design: Design | None = None
+    classes: _Classes | None = None
+    panel: Panel | None = None
+    regression: Record | None = None  # JSON
 
 
 @dataclass(frozen=True)
 class Supervised:
     supervisor: Supervisor
     result: Record  # JSON, to add to the job's result
-    members: dict[str, AnyMember]  # further ones whose projections the supervisor needs
+    members: dict[str, AnyMember] = field(default_factory=dict)  # further ones that it needs
 
 
 def train_supervised(
@@ -92,18 +118,42 @@ def train_supervised(
     units: Units,
     members: dict[str, AnyMember],
 ) -> Plan[Training]:
-    """`members` are the wide ones, by name. The linear one must be among them."""
-    if data.labels is None:
+    """`members` are the wide ones, by name: the linear one, and any curved ones, best first."""
+    asked = (data.labels is not None) + (data.target is not None)
+    if not asked:
         return Training()
-    status.expected_tasks["supervised"] = 11
-    steps = yield from Classification.begin(spec, units)
-    if spec.fusion != "stacking":
-        yield from steps.score_baseline()
-        return Training(steps)
-    curved = (steps.train_curved_voter(n, members[n]) for n in _CURVED_VOTERS if n in members)
-    voters = both(steps.train_linear_voters(LINEAR, members[LINEAR]), gather(curved))
-    (on_linear, on_curved), _ = yield from both(voters, steps.score_baseline())
-    return Training(steps, list(filter(None, on_linear + on_curved)))
+    status.expected_tasks["supervised"] = _TASKS * asked
+    seed = seed_for(spec.seed, "folds")
+    design = yield from need(fit_design, "scale the columns for prediction")(seed)
+    sources = {LINEAR: Source(LINEAR, members[LINEAR], units)}
+    for source in (Source(name, member, units) for name, member in members.items()):
+        if source.is_curved:
+            sources.setdefault(CURVED, source)
+    if design:
+        sources[COLUMNS] = Source(COLUMNS, design=design)
+
+    def begin(for_target: bool) -> Plan[Lessons]:
+        labelled = yield from need(choose_rows, "choose the rows to learn from")(for_target, seed)
+        thorough = spec.iterations_for(_THOROUGH_ITERATIONS) == _THOROUGH_ITERATIONS
+        return Lessons(labelled, sources, thorough)
+
+    def learn_classes() -> Plan[_Classes | None]:
+        if data.labels is None:
+            return None
+        lessons = yield from begin(for_target=False)
+        if spec.fusion != "stacking":
+            return _Classes(lessons, (yield from classes.train_baseline(lessons)), [])
+        plans = classes.train_baseline(lessons), classes.train_stack(spec, lessons)
+        baseline, stack = yield from both(*plans)
+        return _Classes(lessons, baseline, list(filter(None, stack)))
+
+    def learn_target() -> Plan[tuple[Panel | None, Record | None]]:
+        if data.target is None:
+            return None, None
+        return (yield from train_panel(spec, data, (yield from begin(for_target=True))))
+
+    learnt, (panel, regression) = yield from both(learn_classes(), learn_target())
+    return Training(design, learnt, panel, regression)
 
 
 def finish_supervised(
@@ -115,39 +165,45 @@ def finish_supervised(
     adopt: Adopt,
 ) -> Plan[Supervised]:
     """`best` is the member that embeds the table, made ready for new rows."""
-    steps, classifier = training.classification, spec.classifier or PAPER_CLASSIFIER
-    if steps is None:
-        return Supervised(Supervisor(), {"classification": None}, {})
+    supervisor = Supervisor(training.design, panel=training.panel)
+    result = {"classification": None, "regression": training.regression}
+    if training.classes is None:
+        return Supervised(supervisor, result)
+    lessons, stacking = training.classes.lessons, spec.fusion == "stacking"
     adopted: dict[str, AnyMember] = {}
 
-    def ballot(index: int) -> Plan[Ballot | None]:
-        member, name = findings.members[index], f"member_{index}"
-        if index == findings.best:
-            weight = max(member.weight, 1e-300)  # all weights are 0 if the table is noise
-            essential = spec.fusion != "stacking"
-            voter = steps.train_voter(BEST, best, classifier, weight=weight, essential=essential)
-            return (yield from voter)
-        if (ready := (yield from adopt(member))) is None:
+    def candidate(index: int) -> Plan[Candidate | None]:
+        member, is_best = findings.members[index], index == findings.best
+        name, ready = (BEST, best) if is_best else (f"member_{index}", (yield from adopt(member)))
+        if ready is None:
             return None
-        trained = yield from steps.train_voter(name, ready, classifier, weight=member.weight)
-        if trained:
+        source = replace(lessons.sources[LINEAR], name=name, member=ready)
+        classifier = spec.classifier or classes.PAPER_CLASSIFIER
+        trained = yield from classes.train_candidate(
+            lessons, source, "plain", classifier, essential=is_best and not stacking
+        )
+        if trained and not is_best:
             adopted[name] = ready
-        return trained
+        # All weights are 0 if the table is noise.
+        return trained and replace(trained, weight=max(member.weight, 1e-300 * is_best))
 
     least = _LEAST_WEIGHT * max(m.weight for m in findings.members) * (spec.fusion != "vote")
     chosen = [
         index
         for index, member in enumerate(findings.members)
-        if index == findings.best
-        or (spec.fusion != "stacking" and member.fit and member.weight >= least)
+        if index == findings.best or (not stacking and member.fit and member.weight >= least)
     ]
-    searched = yield from gather(map(ballot, chosen))
-    ballots = training.ballots if spec.fusion == "stacking" else list(filter(None, searched))
-    committee, described = yield from steps.fuse(ballots, data.classes)
-    if single := searched[chosen.index(findings.best)]:
-        steps.scores["single_member"] = {n: single.described[n] for n in ("accuracy", "log_loss")}
-    order = "ensemble", "single_member", "logistic"
-    described["cross_validation"] = {n: steps.scores[n] for n in order if n in steps.scores}
-    held_out = HeldOut(steps.labelled["rows"][: len(steps.held_out)], steps.held_out)
-    supervisor = Supervisor(records.restore(committee, Committee), held_out)
-    return Supervised(supervisor, {"classification": described}, adopted)
+    searched = yield from gather(map(candidate, chosen))
+    voters = training.classes.stack if stacking else list(filter(None, searched))
+    compared = {
+        "single_member": searched[chosen.index(findings.best)],
+        "logistic": training.classes.baseline,
+    }
+    committee, described = yield from classes.fuse(spec, data, lessons, voters, compared)
+    result["classification"] = described
+    return Supervised(replace(supervisor, committee=committee), result, adopted)
+
+
+def _with_predictions(answers: RowAnswers, predicted: Array) -> RowAnswers:
+    centre, low, high = predicted
+    return replace(answers, prediction=centre, prediction_low=low, prediction_high=high)

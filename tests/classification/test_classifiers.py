@@ -5,7 +5,6 @@ from typing import get_args
 import numpy as np
 import pytest
 from scipy.special import log_softmax, softmax
-from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.svm import SVC
 
 from engplvm.classification.calibration import fit_slope
@@ -30,8 +29,9 @@ def drawn_from(log_probabilities, rng):
 @pytest.mark.parametrize("name", get_args(ClassifierName))
 def test_each_classifier_survives_storage_and_an_absent_class(name, classes):
     (points, labels), (new, truth) = blobs(30, classes, 0), blobs(90, classes, 1)
-    trained = Trained.fit(name, CLASSIFIERS[name].settings[0], points, labels + 1, classes + 1)
-    scores = Trained(**records.loads(records.dumps(vars(trained)))).scores(new)
+    learner = CLASSIFIERS[name]
+    trained = Trained.fit(learner.fit, learner.settings[0], points, labels + 1, classes + 1)
+    scores = records.read(records.dumps(trained), Trained).scores(new[:, None])[:, 0]
     assert np.mean(scores.argmax(axis=1) == truth + 1) > 0.9
     assert not scores.argmin(axis=1).any()
 
@@ -43,15 +43,8 @@ def test_the_svm_has_scikit_learns_margins(classes):
     duels = stock.decision_function(new)
     first_class = -duels if classes == 2 else duels[:, : classes - 1].min(axis=1)
     last_class = duels if classes == 2 else -duels[:, [2, 4, 5]].max(axis=1)
-    scores = Trained.fit("svm", (1.0, 10), points, labels, classes).scores(new) / 2
+    scores = CLASSIFIERS["svm"].fit(points, labels, (1.0, 10)).predict(new) / 2
     np.testing.assert_allclose(scores[:, [0, -1]], np.c_[first_class, last_class], atol=0.01)
-
-
-def test_the_forest_has_scikit_learns_votes():
-    (points, labels), (new, _) = blobs(80, 3, 0, 0.5), blobs(50, 3, 1, 0.5)
-    stock = ExtraTreesClassifier(64, max_features=0.4, random_state=0).fit(points, labels)
-    scores = Trained.fit("forest", (), points, labels, 3).scores(new)
-    np.testing.assert_allclose(np.exp(scores) - 0.02, stock.predict_proba(new), atol=1e-9)
 
 
 @pytest.mark.parametrize("slope", [0.05, 1, 8])

@@ -1,0 +1,1 @@
+"""A numeric target from the rows: regressors, their weights, and calibrated intervals."""

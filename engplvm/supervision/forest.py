@@ -1,0 +1,62 @@
+"""Extremely randomised trees as flat arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from engplvm.arrays import Array
+from engplvm.matrix import Matrix
+
+SCORED_TREES, KEPT_TREES = 20, 100
+
+_MOST_LEAVES = 2000  # of a tree, roughly
+_MOST_COMPARISONS = 5_000_000  # rows × axes tried × trees, past which a forest has fewer trees
+
+
+@dataclass(frozen=True)
+class Forest:
+    roots: Array  # [trees]
+    children: Array  # [nodes, 2]
+    axes: Array  # [nodes], below 0 at a leaf
+    thresholds: Array  # [nodes]
+    leaves: Matrix  # [nodes, outputs]: the classes' shares or the target's mean
+
+    @classmethod
+    def grow(cls, points: Array, truth: Array, trees: int, tried: float, leaf: int) -> "Forest":
+        """Whole numbers in `truth` are classes. A split tries the share `tried` of the axes."""
+        from sklearn import config_context
+        from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
+
+        kind = ExtraTreeClassifier if truth.dtype.kind == "i" else ExtraTreeRegressor
+        points, rng = np.asfortranarray(points, np.float32), np.random.RandomState(0)
+        axes = int(np.clip(np.ceil(tried * points.shape[1]), 1, 30))
+        leaf = max(leaf, len(points) // _MOST_LEAVES // 2)
+        trees = min(trees, max(SCORED_TREES, _MOST_COMPARISONS // (len(points) * axes)))
+        tree = kind(max_features=axes, min_samples_leaf=leaf, random_state=rng)
+        # Tree by tree, since a stock forest spends longer on its checks than on a small table.
+        with config_context(skip_parameter_validation=True):
+            grown = [tree.fit(points, truth, check_input=False).tree_ for _ in range(trees)]
+        sizes = [each.node_count for each in grown]
+        roots = np.cumsum([0, *sizes[:-1]])
+        children = np.vstack([np.c_[each.children_left, each.children_right] for each in grown])
+        leaves = np.vstack([each.value[:, 0] * (each.feature < 0)[:, None] for each in grown])
+        return cls(
+            roots,
+            (children + np.repeat(roots, sizes)[:, None]).astype(np.int32),
+            np.concatenate([each.feature for each in grown]).astype(np.int16),
+            np.concatenate([each.threshold for each in grown]),
+            Matrix(csr_array(leaves, dtype=np.float32)),
+        )
+
+    def predict(self, points: Array) -> Array:
+        """[P, outputs]: the mean of the leaves that each point reaches."""
+        trees = len(self.roots)
+        nodes, owners = np.tile(self.roots, len(points)), np.repeat(np.arange(len(points)), trees)
+        moving = np.flatnonzero(self.axes[nodes] >= 0)
+        while len(moving):
+            at = nodes[moving]
+            right = points[owners[moving], self.axes[at]] > self.thresholds[at]
+            nodes[moving] = at = self.children[at, right.astype(int)]
+            moving = moving[self.axes[at] >= 0]
+        return self.leaves[nodes].reshape(len(points), trees, -1).mean(axis=1)

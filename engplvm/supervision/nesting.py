@@ -1,0 +1,97 @@
+"""Nested cross-validation, so that no label has any part in its own score.
+
+With F folds there are F + 1 trials. Trial f sets fold f aside, and chooses and calibrates by
+cross-validation on the other folds. The last trial sets nothing aside, and is the model that is
+kept. Trials share their fits: leaving out folds f and g serves both trial f and trial g. On a long
+table one fit to the rows outside all folds serves every trial.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from engplvm.arrays import Array
+from engplvm.supervision.folds import FOLDS, Labelled
+from engplvm.supervision.learners import Setting
+
+Model = TypeVar("Model")
+
+TRIALS = range(FOLDS + 1)
+KEPT = FOLDS  # the last trial
+
+_TUNING_ROWS, _TUNING_TEST_ROWS = 1500, 500  # of a long table
+
+
+class Nest(Generic[Model]):
+    """The trials of one learner. Rows are given and taken as places in `labelled.rows`."""
+
+    def __init__(self, labelled: Labelled, fit: Callable[[Array, Setting], Model]) -> None:
+        self._folds, self._teachers, self._fit = labelled.folds, labelled.teachers, fit
+        self._in_fold = [np.flatnonzero(self._folds == fold) for fold in range(FOLDS)]
+        self._fits: dict[tuple[frozenset[int], Setting], Model] = {}
+
+    def choose(
+        self,
+        settings: Sequence[Setting],
+        score: Callable[[Model, Array], Array],
+        loss: Callable[[Array, Array], float],
+    ) -> list[Setting]:
+        """Each trial's best setting, by the `loss(scores, rows)` of rows that a fit did not see."""
+        if len(settings) == 1:
+            return [settings[0] for _ in TRIALS]
+        if self._teachers is not None:
+            test, rest = self._teachers[-_TUNING_TEST_ROWS:], self._teachers[:-_TUNING_TEST_ROWS]
+            losses = [loss(score(self._fit(rest[:_TUNING_ROWS], s), test), test) for s in settings]
+            return [settings[np.argmin(losses)] for _ in TRIALS]
+        by_setting = [self._losses(setting, score, loss) for setting in settings]
+        return [settings[best] for best in np.argmin(by_setting, axis=0)]
+
+    def tune(self, tune: Callable[[Array, bool], Setting]) -> list[Setting]:
+        """Each trial's setting, as `tune(rows, kept)` finds it from the rows that it may see."""
+        if self._teachers is not None:
+            return [tune(self._teachers, True)] * len(TRIALS)
+        return [tune(np.flatnonzero(self._folds != trial), trial == KEPT) for trial in TRIALS]
+
+    def answers(self, chosen: list[Setting], answer: Callable[[Model, Array], Array]) -> Array:
+        """[trials, validated rows, ...], by fits that saw neither the row nor the trial's fold."""
+        if self._teachers is not None:
+            once = answer(self._fit(self._teachers, chosen[KEPT]), np.arange(len(self._folds)))
+            return np.broadcast_to(once, (len(TRIALS), *once.shape))
+        known: dict[tuple[int, int, Setting], Array] = {}
+
+        def of(fold: int, trial: int) -> Array:
+            key = fold, fold if trial == KEPT else trial, chosen[trial]
+            if key not in known:
+                known[key] = answer(self._without(*key), self._in_fold[fold])
+            return known[key]
+
+        order = np.argsort(np.concatenate(self._in_fold))
+        return np.array([np.concatenate([of(f, t) for f in range(FOLDS)])[order] for t in TRIALS])
+
+    def _losses(
+        self,
+        setting: Setting,
+        score: Callable[[Model, Array], Array],
+        loss: Callable[[Array, Array], float],
+    ) -> list[float]:
+        """By trial. Each is judged on the two folds beside its own, which takes only F fits."""
+        tests = [[(fold - 1) % FOLDS, (fold + 1) % FOLDS] for fold in range(FOLDS)]
+        rows = [np.concatenate([self._in_fold[fold] for fold in pair]) for pair in tests]
+        scores = [
+            np.concatenate([score(self._without(f, t, setting), self._in_fold[f]) for f in pair])
+            for t, pair in enumerate(tests)
+        ]
+        return [*map(loss, scores, rows), loss(np.concatenate(scores), np.concatenate(rows))]
+
+    def _without(self, fold: int, other: int, setting: Setting) -> Model:
+        key = frozenset([fold, other]), setting
+        if key not in self._fits:
+            rows = np.flatnonzero((self._folds != fold) & (self._folds != other))
+            self._fits[key] = self._fit(rows, setting)
+        return self._fits[key]
+
+
+def set_aside(by_trial: Array, folds: Array) -> Array:
+    """[N, ...] from [trials, N, ...]: each row's answer in the trial that set it aside."""
+    return by_trial[folds, np.arange(len(folds))]

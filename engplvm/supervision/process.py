@@ -1,0 +1,48 @@
+"""The posterior mean of a Gaussian process, exact or through inducing points."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cho_solve
+
+from engplvm.arrays import Array
+from engplvm.gplvm.kernels import kernel_named
+from engplvm.numerics.linalg import cholesky
+
+_EXACT_ROWS = 4000
+_INDUCING_POINTS = 2000
+
+
+@dataclass(frozen=True)
+class Process:
+    kernel: str
+    lengthscales: Array  # [Q] or [1]
+    points: Array  # [M, Q]
+    weights: Array  # [M, outputs]
+    mean: Array  # [outputs]
+
+    @classmethod
+    def fit(
+        cls, kernel: str, lengthscales: Array, noise: float, points: Array, outputs: Array
+    ) -> "Process":
+        """`noise` is a share of the signal's variance. Points come in random order."""
+        covariance, scaled = kernel_named(kernel).covariance, points / lengthscales
+        mean = outputs.mean(axis=0)
+        if len(points) <= _EXACT_ROWS:
+            system, pull = covariance(scaled, scaled), outputs - mean
+            system.flat[:: len(system) + 1] += noise
+        else:
+            inducing = scaled[:_INDUCING_POINTS]
+            system = noise * covariance(inducing, inducing)
+            pull = np.zeros((len(inducing), len(mean)))
+            for rows in np.array_split(np.arange(len(points)), len(points) // 2000):
+                cross = covariance(scaled[rows], inducing)
+                system += cross.T @ cross
+                pull += cross.T @ (outputs[rows] - mean)
+            system.flat[:: len(system) + 1] += 1e-13 * system.trace()
+        weights = cho_solve((cholesky(system)[0], True), pull, check_finite=False)
+        return cls(kernel, lengthscales, points[: len(weights)], weights, mean)
+
+    def predict(self, points: Array) -> Array:
+        scaled = points / self.lengthscales, self.points / self.lengthscales
+        return kernel_named(self.kernel).covariance(*scaled) @ self.weights + self.mean
