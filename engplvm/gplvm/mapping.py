@@ -31,21 +31,19 @@ class Mapping:
     def from_fit(cls, values: Array, fit: Fit) -> "Mapping":
         observed = Observed.of(values, shared_variances=False)
         posterior = Collapsed(observed, fit, draws_for(fit, seed=0, count=MAPPING_DRAWS))
-        shrinkage = np.empty_like(posterior.weights)
-        for columns, solved in zip(observed.groups, posterior.solved, strict=True):
-            shrinkage[:, columns] = solved.shrinkage
+        columns = posterior.columns
         return cls(
             fit.kernel,
             fit.inducing,
             fit.lengthscales,
             fit.shape,
-            posterior.ratios * posterior.noise,
-            posterior.noise,
-            posterior.whitener.T @ posterior.weights,
+            columns.ratios * columns.noise,
+            columns.noise,
+            posterior.whitener.T @ columns.weights.T,
             posterior.whitener,
             observed.group_of_column,
-            np.array([solved.basis for solved in posterior.solved]),
-            shrinkage,
+            columns.roots.transpose(0, 2, 1).copy(),
+            columns.shrinkage.T.copy(),
         )
 
     def predict(self, latents: Array) -> tuple[Array, Array]:

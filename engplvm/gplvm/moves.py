@@ -16,13 +16,19 @@ _MOST_PLACES = 400
 _WORTH_MOVING = 0.5  # nats
 
 
-def _log_posteriors(values: Array, mapping: Mapping, places: Array, prior: LatentPrior) -> Array:
-    """[N, P]: of each row at each latent place, up to a constant."""
+def _costs(values: Array, mapping: Mapping, places: Array, prior: LatentPrior) -> Array:
+    """[N, P]: -2 log posterior of each row at each latent place, up to a constant a row."""
     mean, variance = mapping.predict(places)
-    present, filled = ~np.isnan(values), np.nan_to_num(values)
-    costs = filled**2 @ (1 / variance).T - 2 * filled @ (mean / variance).T
-    costs += present @ (mean**2 / variance + np.log(variance)).T
-    return -0.5 * (costs + prior.costs_at(places))
+    present = ~np.isnan(values)
+    filled, pulls = np.where(present, values, 0.0), mean / variance
+    squares, precision, own = filled**2, 1 / variance, mean * pulls + np.log(variance)
+    if present.all():
+        present, own = present[:, :1], own.sum(axis=1, keepdims=True)
+    if (variance == variance[:, :1]).all():
+        squares, precision = squares.sum(axis=1, keepdims=True), precision[:, :1]
+    costs = np.hstack([squares, filled, present]) @ np.hstack([precision, -2 * pulls, own]).T
+    costs += prior.costs_at(places)
+    return costs
 
 
 def relocate(
@@ -33,12 +39,12 @@ def relocate(
         values = observed.filled
     mapping, others = Mapping.from_fit(values, fit), fit.mean[:_MOST_PLACES]
     places = np.concatenate([others, others + 0.3 * rng.normal(size=others.shape)])
-    scores = _log_posteriors(values, mapping, places, prior)
+    costs = _costs(values, mapping, places, prior)
+    best = costs.argmin(axis=1)
     mean, variance = mapping.predict(fit.mean)
-    costs = np.nansum((values - mean) ** 2 / variance + np.log(variance), axis=1)
-    staying = -0.5 * (costs + prior.costs(fit.mean))
-    moves = scores.max(axis=1) > staying + _WORTH_MOVING
-    return replace(fit, mean=np.where(moves[:, None], places[scores.argmax(axis=1)], fit.mean))
+    staying = np.nansum((values - mean) ** 2 / variance + np.log(variance), axis=1)
+    gains = (staying + prior.costs(fit.mean) - costs[np.arange(len(best)), best]) / 2
+    return replace(fit, mean=np.where(gains[:, None] > _WORTH_MOVING, places[best], fit.mean))
 
 
 def add_rows(values: Array, fit: Fit, prior: LatentPrior = STANDARD) -> Fit:
@@ -46,7 +52,7 @@ def add_rows(values: Array, fit: Fit, prior: LatentPrior = STANDARD) -> Fit:
     known = len(fit.mean)
     mapping = Mapping.from_fit(values[:known], fit)
     new = slice(known, None)
-    nearest = _log_posteriors(values[new], mapping, fit.mean, prior.of_rows(new)).argmax(axis=1)
+    nearest = _costs(values[new], mapping, fit.mean, prior.of_rows(new)).argmin(axis=1)
     rows = np.concatenate([np.arange(known), nearest])
     return replace(fit, mean=fit.mean[rows], variance=fit.variance[rows])
 

@@ -9,6 +9,7 @@ import numpy as np
 from engplvm.arrays import Array
 from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.observed import Observed
+from engplvm.numerics.fast_exp import summing
 
 _KEPT = 0.98  # of what was learned, at each step
 _TRUST = 0.75  # the power to which a learned factor is raised
@@ -18,10 +19,12 @@ _INDUCING = 4  # over the summed precision of the rows that an inducing point se
 
 
 class Preconditioner:
-    """For the vector in which each of a fit's parameters has its slice of `places`."""
+    """For the vector in which each of a fit's parameters has its slice of `places`.
+
+    The rows' means come first in it, and the inducing points straight after them.
+    """
 
     def __init__(self, observed: Observed, start: Fit, places: dict[str, slice]) -> None:
-        self.places = places
         columns = len(observed.counts) * observed.stands_for
         values = observed.counts.sum() * observed.stands_for
         fixed = {
@@ -35,40 +38,80 @@ class Preconditioner:
         for name, variance in fixed.items():
             self.guess[places[name]] = variance
         # The rows share a factor for each axis, and every other variable has its own.
-        axes = np.arange(start.mean.size) % start.dim
-        others = np.arange(len(self.guess) - 2 * len(axes))
-        self.groups = np.concatenate([axes, start.dim + axes, 2 * start.dim + others])
+        groups = np.arange(len(self.guess))
+        for name in "mean", "variance":
+            groups[places[name]] = places[name].start + np.arange(start.mean.size) % start.dim
+        self.groups = np.unique(groups, return_inverse=True)[1]
         self.shares = np.bincount(self.groups) / len(self.groups)
         self.sizes, self.factors = np.zeros((2, len(self.shares))), np.ones(len(self.groups))
+        self.rows, self.of_points = len(start.mean), slice(places["inducing"].stop)
 
     def move_to(self, place: tuple[Fit, Array]) -> None:
-        """The vector's latents are the fit's times the stretch."""
+        """The vector's latents are the fit's times the stretch [Q]."""
         fit, self.stretch = place
-        precision = np.einsum("nq->q", 1 / fit.variance) / len(fit.inducing)
-        self.guess[self.places["mean"]] = (fit.variance * self.stretch**2).ravel()
-        self.guess[self.places["inducing"]].reshape(-1, fit.dim)[:] = (
-            _INDUCING * self.stretch**2 / precision
-        )
+        self.points, self.lengthscales = np.concatenate([fit.mean, fit.inducing]), fit.lengthscales
+        _guess_points(self.guess, fit.variance, self.stretch, len(fit.inducing))
         self.variances = self.guess * self.factors
-        self.rows, self.points = len(fit.mean), np.concatenate([fit.mean, fit.inducing])
-        # Axes turn into each other in lengthscale units, and stiffly where those differ.
-        self.squared_ratios = (fit.lengthscales / fit.lengthscales[:, None]) ** 2
 
     def learn(self, step: Array, fall: Array) -> None:
-        """The best diagonal scale is the size of the steps over that of the gradient's falls."""
-        self.sizes *= _KEPT
-        self.sizes[0] += np.bincount(self.groups, step**2 / self.guess)
-        self.sizes[1] += np.bincount(self.groups, fall**2 * self.guess)
-        steps, falls = self.sizes / self.sizes.sum(axis=1)[:, None] + _PULL_TO_ONE * self.shares
-        self.factors = ((steps / falls) ** (_TRUST / 2))[self.groups]
+        _learn(self.factors, self.sizes, step, fall, self.guess, self.groups, self.shares)
 
     def __call__(self, gradient: Array) -> Array:
-        mean, inducing, ratios = self.places["mean"], self.places["inducing"], self.squared_ratios
-        to_points = np.concatenate([gradient[mean], gradient[inducing]]).reshape(self.points.shape)
-        to_map = self.points.T @ to_points * (self.stretch / self.rows)
-        turn = (to_map * ratios - to_map.T) / (ratios + ratios.T)
-        moves = self.points @ ((_SHEAR * to_map + _TURN * turn) * self.stretch)
+        to_map = self.points.T @ gradient[self.of_points].reshape(self.points.shape)
+        moves = self.points @ _linear_map(to_map, self.stretch, self.lengthscales, self.rows)
         direction = self.variances * gradient
-        direction[mean] += moves[: self.rows].ravel()
-        direction[inducing] += moves[self.rows :].ravel()
+        direction[self.of_points] += moves.ravel()
         return direction
+
+
+@summing
+def _guess_points(guess: Array, variance: Array, stretch: Array, inducing_points: int) -> None:
+    rows, dim = variance.shape
+    for q in range(dim):
+        precision = 0.0
+        for n in range(rows):
+            guess[n * dim + q] = variance[n, q] * stretch[q] ** 2
+            precision += 1 / variance[n, q]
+        for m in range(rows, rows + inducing_points):
+            guess[m * dim + q] = _INDUCING * stretch[q] ** 2 * inducing_points / precision
+
+
+@summing
+def _learn(
+    factors: Array,
+    sizes: Array,
+    step: Array,
+    fall: Array,
+    guess: Array,
+    groups: Array,
+    shares: Array,
+) -> None:
+    """The best diagonal scale is the size of the steps over that of the gradient's falls."""
+    steps, falls, by_group = sizes[0], sizes[1], np.empty(len(shares))
+    for i in range(len(groups)):
+        steps[groups[i]] += step[i] ** 2 / guess[i]
+        falls[groups[i]] += fall[i] ** 2 * guess[i]
+    all_steps = all_falls = 0.0
+    for g in range(len(shares)):
+        all_steps, all_falls = all_steps + steps[g], all_falls + falls[g]
+    for g in range(len(shares)):
+        pull = _PULL_TO_ONE * shares[g]
+        by_group[g] = ((steps[g] / all_steps + pull) / (falls[g] / all_falls + pull)) ** (
+            _TRUST / 2
+        )
+        steps[g], falls[g] = _KEPT * steps[g], _KEPT * falls[g]
+    for i in range(len(groups)):
+        factors[i] = by_group[groups[i]]
+
+
+@summing
+def _linear_map(to_map: Array, stretch: Array, lengthscales: Array, rows: int) -> Array:
+    """Axes turn into each other in lengthscale units, and stiffly where those differ."""
+    step, scales = np.empty(to_map.shape), len(lengthscales)
+    for i in range(len(step)):
+        for j in range(len(step)):
+            forth, back = to_map[i, j] * stretch[j] / rows, to_map[j, i] * stretch[i] / rows
+            ratio = (lengthscales[j % scales] / lengthscales[i % scales]) ** 2
+            turn = (forth * ratio - back) / (ratio + 1 / ratio)
+            step[i, j] = (_SHEAR * forth + _TURN * turn) * stretch[j]
+    return step

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from engplvm.arrays import Array
+from engplvm.numerics.fast_exp import summing
 
 _TIME_VARIANCE = 0.1  # of a row about its time, where the times themselves have variance 1
 _LEADING = 0.1  # of the prior's variance: a mean that varies less is no start
@@ -34,7 +35,7 @@ class LatentPrior:
         """The inverse of `moments`."""
         differs = np.flatnonzero(((mean != 0) | (variance != 1)).any(axis=0))
         anchored = differs.max(initial=-1) + 1
-        return cls(mean[:, :anchored], variance[:, :anchored])
+        return cls(mean[:, :anchored].copy(), variance[:, :anchored].copy())
 
     @property
     def anchored(self) -> int:
@@ -85,36 +86,21 @@ class LatentPrior:
 
     def divergence(self, mean: Array, variance: Array) -> float:
         """KL(q(X) ‖ p(X)), for q(X) = N(mean, variance)."""
-        if self.anchored:
-            centre, spread = self.moments(*mean.shape)
-            mean, variance = (mean - centre) / np.sqrt(spread), variance / spread
-        return 0.5 * float(np.sum(mean**2 + variance - 1 - np.log(variance)))
+        return self.divergence_and_gradient(mean, variance)[0]
 
-    def divergence_gradient(self, mean: Array, variance: Array) -> tuple[Array, Array]:
-        if not self.anchored:
-            return mean, 0.5 - 0.5 / variance
-        centre, spread = self.moments(*mean.shape)
-        return (mean - centre) / spread, 0.5 / spread - 0.5 / variance
+    def divergence_and_gradient(self, mean: Array, variance: Array) -> tuple[float, Array, Array]:
+        return _divergence(*map(np.ascontiguousarray, (mean, variance, self.mean, self.variance)))
 
     def best_frame(
         self, mean: Array, variance: Array, *, shift: bool, alike: bool
     ) -> tuple[Array, Array]:
-        """The centre c and stretch s for which (X - c) / s has the least divergence.
+        """The centre c and stretch s, each [Q], for which (X - c) / s has the least divergence.
 
         The centre is 0 unless `shift`, and the axes share one stretch if `alike`. With weights
         w = 1 / prior variance, s solves s² + s mean(w m μ) = mean(w (m² + v)), for centred m and μ.
         """
-        prior_mean, prior_variance = self.moments(*mean.shape)
-        weights = 1 / prior_variance
-        shares = weights * (shift / np.einsum("nq->q", weights))
-        centre, prior_centre = (np.einsum("nq,nq->q", shares, m) for m in (mean, prior_mean))
-        offsets = mean - centre
-        spread = np.einsum("nq,nq->q", weights, offsets**2 + variance) / len(mean)
-        pull = np.einsum("nq,nq,nq->q", weights, offsets, prior_mean) / (2 * len(mean))
-        if alike:
-            spread, pull = spread.mean(keepdims=True), pull.mean(keepdims=True)
-        stretch = np.sqrt(spread + pull**2) - pull
-        return centre - prior_centre * stretch, stretch
+        arrays = map(np.ascontiguousarray, (mean, variance, self.mean, self.variance))
+        return _best_frame(*arrays, shift, alike)
 
     def anchor(self, latents: Array) -> Array:
         """Starting latents [N, Q]: the prior's mean on each axis where that sets the rows apart.
@@ -130,6 +116,45 @@ class LatentPrior:
         axes = np.linalg.svd(left, full_matrices=False)[0][:, : np.count_nonzero(~led)]
         start[:, ~led] += axes * np.sqrt(len(latents) * variance[:, ~led])
         return start
+
+
+@summing
+def _divergence(mean: Array, variance: Array, prior_mean: Array, prior_variance: Array) -> tuple:
+    total, to_mean, to_variance = 0.0, np.empty(mean.shape), np.empty(mean.shape)
+    for n in range(len(mean)):
+        for q in range(mean.shape[1]):
+            is_free = q >= prior_mean.shape[1]
+            offset = mean[n, q] if is_free else mean[n, q] - prior_mean[n, q]
+            weight = 1.0 if is_free else 1 / prior_variance[n, q]
+            total += weight * (offset**2 + variance[n, q]) - 1 - np.log(weight * variance[n, q])
+            to_mean[n, q], to_variance[n, q] = weight * offset, 0.5 * (weight - 1 / variance[n, q])
+    return 0.5 * total, to_mean, to_variance
+
+
+@summing
+def _best_frame(
+    mean: Array, variance: Array, prior_mean: Array, prior_variance: Array, shift: bool, alike: bool
+) -> tuple:
+    (rows, dim), anchored = mean.shape, prior_mean.shape[1]
+    centre, prior_centre, stretch = np.zeros(dim), np.zeros(dim), np.empty(dim)
+    spread, pull = np.zeros(dim), np.zeros(dim)  # if alike, all axes add to the first
+    for q in range(dim):
+        weights = means = prior_means = squares = products = 0.0
+        for n in range(rows):
+            w, mu = (1 / prior_variance[n, q], prior_mean[n, q]) if q < anchored else (1.0, 0.0)
+            weights, means, prior_means = weights + w, means + w * mean[n, q], prior_means + w * mu
+            squares += w * (mean[n, q] ** 2 + variance[n, q])
+            products += w * mean[n, q] * mu
+        if shift:
+            centre[q], prior_centre[q] = means / weights, prior_means / weights
+        slot, count = (0, rows * dim) if alike else (q, rows)
+        spread[slot] += (squares - centre[q] * means) / count
+        pull[slot] += (products - centre[q] * prior_means) / (2 * count)
+    for q in range(dim):
+        slot = 0 if alike else q
+        stretch[q] = np.sqrt(spread[slot] + pull[slot] ** 2) - pull[slot]
+        centre[q] -= prior_centre[q] * stretch[q]
+    return centre, stretch
 
 
 STANDARD = LatentPrior()

@@ -4,8 +4,10 @@ import warnings
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 from scipy.sparse import csgraph
-from scipy.stats import norm, rankdata
+from scipy.sparse.linalg import eigsh
+from scipy.special import ndtri
 
 from engplvm.arrays import Array
 from engplvm.gplvm.fit import Fit
@@ -13,6 +15,7 @@ from engplvm.gplvm.kernels import kernel_named, squared_distances
 from engplvm.gplvm.priors import STANDARD, LatentPrior
 
 _NEIGHBOURS = {"isomap": 5, "isomap_wide": 12, "spectral": 8}
+_LANDMARKS = 150
 _STARTING_NOISE = 0.05
 _ALIKE_UNITS = 5.0
 
@@ -41,13 +44,12 @@ def start_latents(values: Array, kind: str, dim: int, rng: np.random.Generator) 
         latents = _tsne(values, dim, rng)
     else:
         graph = _neighbour_graph(values, _NEIGHBOURS[kind])
-        latents = _spectral(graph, dim) if kind == "spectral" else _isomap(graph, dim)
+        latents = (_spectral if kind == "spectral" else _isomap)(graph, dim, rng)
     latents = np.pad(latents, [(0, 0), (0, dim - latents.shape[1])])
     latents = latents + 1e-6 * (latents.std() or 1) * rng.normal(size=latents.shape)
     if dim == 1:
-        latents = (
-            norm.ppf(rankdata(latents, axis=0) / (len(latents) + 1)) / 2 + _standard(latents) / 2
-        )
+        ranks = latents.argsort(axis=0).argsort(axis=0) + 1
+        latents = ndtri(ranks / (len(latents) + 1)) + _standard(latents)
     return _standard(latents)
 
 
@@ -122,24 +124,50 @@ def _classical_scaling(gram: Array, dim: int) -> Array:
     return (vectors * np.sqrt(np.maximum(eigenvalues, 0)))[:, ::-1][:, :dim]
 
 
-def _neighbour_graph(values: Array, neighbours: int) -> Array:
-    """Lengths of the edges to the nearest rows, joined up by a spanning tree; 0 for no edge."""
+def _neighbour_graph(values: Array, neighbours: int) -> sparse.csr_array:
+    """Lengths of the edges to the nearest rows, joined up by a spanning tree."""
     scores = principal_scores(values, min(values.shape[1], 30))
-    distances = np.sqrt(np.maximum(squared_distances(scores, scores), 0)) + 1e-6
-    near = distances <= np.sort(distances, axis=1)[:, [min(neighbours, len(values) - 1)]]
-    near |= csgraph.minimum_spanning_tree(distances).toarray() > 0
-    return distances * (near | near.T)
+    squares, last = squared_distances(scores, scores), min(neighbours, len(values) - 1)
+    near = squares <= np.partition(squares, last, axis=1)[:, [last]]
+    near[np.arange(len(near)), _spanning_tree(squares)] = True
+    edges = np.nonzero(near | near.T)
+    lengths = np.sqrt(np.maximum(squares[edges], 0)) + 1e-6
+    return sparse.csr_array((lengths, np.array(edges, np.int32)), shape=near.shape)
 
 
-def _isomap(graph: Array, dim: int) -> Array:
-    squares = csgraph.shortest_path(graph, "D", directed=False) ** 2
-    squares -= squares.mean(axis=0)
-    return _classical_scaling(-0.5 * (squares - squares.mean(axis=1, keepdims=True)), dim)
+def _spanning_tree(distances: Array) -> Array:
+    """Each row's parent, by Prim's method. SciPy's sorts all N² edges, which takes far longer."""
+    parents, nearest = np.zeros(len(distances), int), np.full(len(distances), np.inf)
+    outside, newest = np.ones(len(distances), bool), 0
+    for _ in range(len(distances) - 1):
+        outside[newest], nearest[newest] = False, np.inf
+        closer = outside & (distances[newest] < nearest)
+        parents[closer], nearest[closer] = newest, distances[newest, closer]
+        newest = int(nearest.argmin())
+    return parents
 
 
-def _spectral(graph: Array, dim: int) -> Array:
-    laplacian, root_degree = csgraph.laplacian(1.0 * (graph > 0), normed=True, return_diag=True)
-    return np.linalg.eigh(laplacian)[1][:, 1 : dim + 1] / root_degree[:, None]
+def _isomap(graph: sparse.csr_array, dim: int, rng: np.random.Generator) -> Array:
+    """From the paths to some landmark rows, which place all the others."""
+    landmarks = rng.permutation(graph.shape[0])[:_LANDMARKS]
+    squares = csgraph.dijkstra(graph, indices=landmarks).T ** 2
+    squares -= squares[landmarks].mean(axis=0)
+    products = -0.5 * (squares - squares.mean(axis=1, keepdims=True))
+    axes = _classical_scaling(products[landmarks], dim)
+    return products @ np.linalg.pinv(axes, 1e-6).T
+
+
+def _spectral(graph: sparse.csr_array, dim: int, rng: np.random.Generator) -> Array:
+    laplacian, root_degree = csgraph.laplacian(graph.sign(), normed=True, return_diag=True)
+    if len(root_degree) <= max(_LANDMARKS, 4 * dim):
+        vectors = np.linalg.eigh(laplacian.toarray())[1]
+    else:
+        # Equal eigenvalues would make ARPACK restart from a generator that has no seed.
+        first, nudges = rng.normal(size=(2, len(root_degree)))
+        laplacian = laplacian + sparse.diags_array(1e-7 * nudges)
+        sizes, vectors = eigsh(laplacian.tocsc(), dim + 1, sigma=-1e-3, v0=first, tol=1e-5)
+        vectors = vectors[:, np.argsort(sizes)]
+    return vectors[:, 1 : dim + 1] / root_degree[:, None]
 
 
 def _tsne(values: Array, dim: int, rng: np.random.Generator) -> Array:

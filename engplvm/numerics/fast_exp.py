@@ -15,6 +15,8 @@ from engplvm.numerics.caches import ensure_cache_folder
 
 ensure_cache_folder()
 compiled = numba.njit(cache=True, fastmath={"contract"}, error_model="numpy")
+# Sums vectorise only if they may be reordered, which would break `exp`.
+summing = numba.njit(cache=True, fastmath={"contract", "reassoc"}, error_model="numpy")
 
 _LOWEST = -300.0  # stands in for 0, and a product of two is still not a slow subnormal
 _HIGHEST = 709.0

@@ -11,9 +11,7 @@ import numba
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.numerics.caches import ensure_cache_folder
-
-ensure_cache_folder()
+from engplvm.numerics.fast_exp import summing
 
 # The value to maximise, its gradient, and the place to tell the preconditioner of.
 Objective = Callable[[Array], tuple[float, Array, Any]]
@@ -36,7 +34,7 @@ class Preconditioner(Protocol):
 # The two-loop recursion, over ring buffers of steps and gradient falls, with s·y = 1.
 
 
-@numba.njit(cache=True, fastmath=True)
+@summing
 def _first_loop(gradient: Array, steps: Array, falls: Array, taken: int) -> tuple[Array, Array]:
     rest, alphas = gradient.copy(), np.empty(min(taken, len(steps)))
     for age in range(len(alphas)):
@@ -46,7 +44,7 @@ def _first_loop(gradient: Array, steps: Array, falls: Array, taken: int) -> tupl
     return rest, alphas
 
 
-@numba.njit(cache=True, fastmath=True)
+@summing
 def _second_loop(direction: Array, alphas: Array, steps: Array, falls: Array, taken: int) -> Array:
     for age in range(len(alphas) - 1, -1, -1):
         slot = (taken - 1 - age) % len(steps)
@@ -80,16 +78,17 @@ def maximise(
     if not np.isfinite(value):
         raise FloatingPointError("The bound is not finite at the start.")
     precondition.move_to(place)
-    steps, falls = np.empty((2, MEMORY, len(point)))
+    steps, falls = np.empty((2, MEMORY, len(point)), np.float32)  # reading them is the cost
     history, taken, spent = [value], 0, 1
     gain = min(1.0, np.max(np.abs(gradient * precondition(gradient)), initial=1e-300) ** -0.5)
     while spent < evaluations:
         rest, alphas = _first_loop(gradient, steps, falls, taken)
         direction = _second_loop(gain * precondition(rest), alphas, steps, falls, taken)
         slope = float(gradient @ direction)
-        length = min(1.0, _LONGEST_STEP / float(np.max(np.abs(direction), initial=1e-300)))
+        length = min(1.0, _LONGEST_STEP / (float(np.abs(direction).max()) + 1e-300))
         for _ in range(min(10, evaluations - spent)):
-            trial, trial_gradient, place = objective(point + length * direction)
+            step = length * direction
+            trial, trial_gradient, place = objective(moved := point + step)
             spent += 1
             if trial >= value + 1e-4 * length * slope:
                 break
@@ -100,14 +99,14 @@ def maximise(
                 return point, spent, spent < evaluations
             taken = 0
             continue
-        step, fall = length * direction, gradient - trial_gradient
-        point, value, gradient = point + step, trial, trial_gradient
+        fall = gradient - trial_gradient
+        point, value, gradient = moved, trial, trial_gradient
         precondition.move_to(place)
         curvature, size = step @ fall, fall @ precondition(fall)
         if curvature > 1e-12 * size > 0:
-            steps[taken % MEMORY] = step / np.sqrt(curvature)
-            falls[taken % MEMORY] = fall / np.sqrt(curvature)
-            precondition.learn(steps[taken % MEMORY], falls[taken % MEMORY])
+            step, fall = step * curvature**-0.5, fall * curvature**-0.5
+            steps[taken % MEMORY], falls[taken % MEMORY] = step, fall
+            precondition.learn(step, fall)
             gain, taken = curvature / size, taken + 1
         else:
             gain *= 2

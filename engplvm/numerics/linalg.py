@@ -8,18 +8,21 @@ from scipy.linalg import lapack
 from engplvm.arrays import Array
 
 
-def cholesky(matrix: Array) -> tuple[Array, float]:
-    """L and log |A|, for a positive definite A = L Lᵀ."""
-    factor, problem = lapack.get_lapack_funcs("potrf", (matrix,))(matrix.T, lower=True)
+def cholesky(matrix: Array, jitter: float = 0.0) -> tuple[Array, float]:
+    """L and log |A|, for a positive definite A = matrix + jitter I = L Lᵀ."""
+    copy = matrix.copy()
+    copy.ravel()[:: len(copy) + 1] += jitter
+    potrf = lapack.spotrf if copy.dtype == np.float32 else lapack.dpotrf
+    factor, problem = potrf(copy.T, lower=True, overwrite_a=True)
     log_determinant = np.nan if problem else 2 * float(np.log(factor.diagonal(), dtype=float).sum())
     if not math.isfinite(log_determinant):  # LAPACK lets NaN through
         raise np.linalg.LinAlgError("A covariance is not positive definite.")
     return factor, log_determinant
 
 
-def inverse_factor(matrix: Array) -> tuple[Array, float]:
+def inverse_factor(matrix: Array, jitter: float = 0.0) -> tuple[Array, float]:
     """L⁻¹ and log |A|."""
-    factor, log_determinant = cholesky(matrix)
+    factor, log_determinant = cholesky(matrix, jitter)
     return _invert_lower(factor), log_determinant
 
 
@@ -27,7 +30,7 @@ def _invert_lower(factor: Array) -> Array:
     """By halves, since matrix products run three times as fast as LAPACK's trtri."""
     half = len(factor) // 2
     if half < 32:
-        return lapack.dtrtri(factor, lower=True)[0]
+        return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
     first, second = _invert_lower(factor[:half, :half]), _invert_lower(factor[half:, half:])
     factor[half:, :half] = -second @ (factor[half:, :half] @ first)
     factor[:half, :half], factor[half:, half:] = first, second

@@ -59,3 +59,11 @@ def stock_model(values, fit, **options):
     )
     model.likelihood.variance.assign(fit.noise[0])
     return model
+
+
+def curve(rows=60):
+    rng = np.random.default_rng(0)
+    t = rng.normal(size=rows)
+    values = np.sin(np.outer(t, rng.uniform(0.5, 1.5, 6)) + rng.uniform(0, 6, 6))
+    values += 0.05 * rng.normal(size=values.shape)
+    return t, values - values.mean(axis=0), rng

@@ -12,11 +12,10 @@ from engplvm.gplvm.fit import PARAMETERS
 from engplvm.gplvm.mapping import Mapping
 from engplvm.gplvm.member import Member
 from engplvm.gplvm.member.framework import gpflow, tf
-from engplvm.gplvm.optimiser import optimise
 from engplvm.gplvm.priors import STANDARD
 from engplvm.gplvm.starts import start_latents, starting_fit
 from engplvm.numerics.fast_exp import exp_in_place
-from tests.gplvm.fits import KERNELS, random_fit, stock_kernel, stock_model
+from tests.gplvm.fits import KERNELS, curve, random_fit, stock_kernel, stock_model
 
 quick = settings(max_examples=20, deadline=None, derandomize=True, database=None)
 
@@ -142,14 +141,6 @@ def test_fast_exp_is_exact_to_rounding():
     assert np.isnan(exp_in_place(np.array([np.nan]))[0])
 
 
-def curve(rows=60):
-    rng = np.random.default_rng(0)
-    t = rng.normal(size=rows)
-    values = np.sin(np.outer(t, rng.uniform(0.5, 1.5, 6)) + rng.uniform(0, 6, 6))
-    values += 0.05 * rng.normal(size=values.shape)
-    return t, values - values.mean(axis=0), rng
-
-
 def test_training_reaches_an_optimum_of_the_stock_bound():
     t, values, rng = curve()
     member = Member(
@@ -181,12 +172,3 @@ def test_gpflows_own_optimiser_trains_a_member():
     )
     assert bound_of(values, member.fit)[0] > bound_of(values, fit)[0] + 50
     np.testing.assert_allclose(member.kernel(fit.mean), stock_kernel(member.fit)(fit.mean))
-
-
-@pytest.mark.parametrize("kind", ["pca", "isomap", "isomap_wide", "spectral", "tsne", "random"])
-@pytest.mark.parametrize("dim", [1, 4])
-def test_every_start_leads_to_structure(kind, dim):
-    _, values, rng = curve()
-    values[rng.random(values.shape) < 0.05] = np.nan
-    start = starting_fit(values, start_latents(values, kind, dim, rng), "rbf", 15)
-    assert optimise(values, start, 80, hold=20).fit.noise[0] < 0.2 * np.nanvar(values)

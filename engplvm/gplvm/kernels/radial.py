@@ -6,14 +6,26 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.gplvm.kernels.base import NO_SHAPE, Evaluated, Kernel
+from engplvm.numerics.fast_exp import compiled
 
 
 def squared_distances(x: Array, z: Array) -> Array:
     """[P, M], as one matrix product. Rounding may leave an entry just below 0."""
-    left, right = np.ones((len(x), x.shape[1] + 2)), np.ones((len(z), x.shape[1] + 2))
-    left[:, 2:], left[:, 0] = x, np.einsum("pq,pq->p", x, x)
-    right[:, 2:], right[:, 1] = -2 * z, np.einsum("mq,mq->m", z, z)
-    return left @ right.T
+    left, right = (np.ascontiguousarray(points, float) for points in (x, z))
+    return _with_norms(left, 1.0, 0) @ _with_norms(right, -2.0, 1).T
+
+
+@compiled
+def _with_norms(points: Array, factor: float, place: int) -> Array:
+    """[P, 2 + Q]: each point's squared length at this place, a 1 beside it, and its multiple."""
+    wide = np.empty((len(points), 2 + points.shape[1]))
+    for p in range(len(points)):
+        length = 0.0
+        for q in range(points.shape[1]):
+            wide[p, 2 + q] = factor * points[p, q]
+            length += points[p, q] ** 2
+        wide[p, place], wide[p, 1 - place] = length, 1.0
+    return wide
 
 
 class Radial(Kernel):
@@ -30,11 +42,9 @@ class Radial(Kernel):
 
         def pull(gradient: Array) -> tuple[Array, Array, Array]:
             weights = gradient * decline
-            to_x = weights @ np.column_stack([z, np.ones(len(z))])
-            to_z = weights.T @ np.column_stack([x, np.ones(len(x))])
             return (
-                to_x[:, :-1] - to_x[:, -1:] * x,
-                to_z[:, :-1] - to_z[:, -1:] * z,
+                weights @ z - (weights @ np.ones(len(z)))[:, None] * x,
+                weights.T @ x - (np.ones(len(x)) @ weights)[:, None] * z,
                 NO_SHAPE if by_shape is None else np.array([np.vdot(gradient, by_shape)]),
             )
 

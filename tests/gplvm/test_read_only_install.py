@@ -1,0 +1,35 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import engplvm
+
+PROGRAM = """
+import numpy as np
+from engplvm.mcmc.diagnostics import load_arviz
+from engplvm.numerics.fast_exp import exp_in_place
+print(exp_in_place(np.zeros(1))[0], load_arviz().__name__)
+"""
+
+
+def test_numba_and_arviz_work_where_neither_the_package_nor_home_can_be_written(tmp_path):
+    """A file stands where each folder would be made, since no permission stops root."""
+    package = tmp_path / "install" / "engplvm"
+    skipped = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(engplvm.__file__).parent, package, ignore=skipped)
+    for module in [*package.rglob("__init__.py")]:
+        (module.parent / "__pycache__").touch()
+    (tmp_path / "home").touch()
+    environment = {"HOME": tmp_path / "home", "TMPDIR": tmp_path, "PYTHONPATH": package.parent}
+    ran = subprocess.run(
+        [sys.executable, "-c", PROGRAM],
+        env=environment,
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert ran.stdout == "1.0 arviz\n", ran.stderr
+    cache = tmp_path / f"engplvm-cache-{os.geteuid()}"
+    assert list(cache.rglob("*_exp_each*.nbc")) and cache.stat().st_mode & 0o077 == 0
