@@ -16,7 +16,7 @@ from engplvm.gplvm.kernels import kernel_named, squared_distances
 from engplvm.numerics.linalg import inverse_factor
 from engplvm.runtime import records
 from engplvm.runtime.records import Record
-from engplvm.supervision.forest import KEPT_TREES, SCORED_TREES, Forest
+from engplvm.supervision.forest import KEPT_STEP, KEPT_TREES, SCORED_STEP, SCORED_TREES, Forest
 from engplvm.supervision.learners import Learner, Setting
 from engplvm.supervision.local import ByClass, nearest, place_among
 from engplvm.supervision.process import Process
@@ -198,11 +198,9 @@ class Trees(Classifier):
     forest: Forest
     kind: str = "forest"
 
-    settings = ((1, 0.4), (5, 0.7))
-
     @classmethod
     def fit(cls, points: Array, truth: Array, setting: Setting, trees: int = SCORED_TREES) -> Self:
-        return cls(Forest.grow(points, truth, trees, setting[1], int(setting[0])))
+        return cls(Forest.grow(points, truth, trees, tried=0.4, leaf=1))
 
     @classmethod
     def fit_to_keep(cls, points: Array, truth: Array, setting: Setting) -> Self:
@@ -210,6 +208,31 @@ class Trees(Classifier):
 
     def predict(self, points: Array) -> Array:
         return np.log(self.forest.predict(points) + 0.02)
+
+
+@dataclass(frozen=True)
+class BoostedTrees(Classifier):
+    """By least squares on the classes' indicators."""
+
+    forest: Forest
+    shares: Array
+    kind: str = "boosting"
+
+    settings = ((6, 3),)  # the sum of the steps, and the depth
+
+    @classmethod
+    def fit(cls, points: Array, truth: Array, setting: Setting, step: float = SCORED_STEP) -> Self:
+        (reach, depth), indicators = setting, np.eye(truth.max() + 1)[truth]
+        shares = indicators.mean(axis=0)
+        forest = Forest.boost(points, indicators - shares, int(reach / step), reach, int(depth))
+        return cls(forest, shares)
+
+    @classmethod
+    def fit_to_keep(cls, points: Array, truth: Array, setting: Setting) -> Self:
+        return cls.fit(points, truth, setting, KEPT_STEP)
+
+    def predict(self, points: Array) -> Array:
+        return np.log(np.maximum(self.forest.predict(points) + self.shares, 0) + 0.05)
 
 
 @dataclass(frozen=True)
@@ -240,6 +263,7 @@ CLASSIFIERS: dict[str, type[Classifier]] = {
         Neighbours,
         LocalMembers,
         Trees,
+        BoostedTrees,
         BayesianProcess,
     )
 }

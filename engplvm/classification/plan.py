@@ -27,6 +27,7 @@ _VOTERS = (
     (COLUMNS, "ranged", "svm"),
     (COLUMNS, "ranged", "local"),
     (COLUMNS, "plain", "forest"),
+    (COLUMNS, "plain", "boosting"),
     (LINEAR, "plain", "gaussian"),
     (CURVED, "plain", "kernel_ridge"),
 )
@@ -37,6 +38,7 @@ _VIEWS_OF_A_CHOSEN_CLASSIFIER = (
     (CURVED, "plain"),
 )
 _BASELINE = COLUMNS, "plain", "logistic"
+_MOST_BOOSTED_CLASSES = 5  # its cost grows with them
 
 
 @dataclass(frozen=True)
@@ -65,12 +67,18 @@ def train_baseline(lessons: Lessons) -> Plan[Candidate | None]:
     return train_candidate(lessons, *lessons.look(*_BASELINE[:2]), _BASELINE[2])
 
 
-def train_stack(spec: ClassificationSpec, lessons: Lessons) -> Plan[list[Candidate | None]]:
+def train_stack(
+    spec: ClassificationSpec, lessons: Lessons, classes: int
+) -> Plan[list[Candidate | None]]:
     """The voters that stacking weighs. Without a chosen classifier the baseline is one too."""
     voters: Iterable[tuple[str, str, str]] = (
         [(*view, spec.classifier) for view in _VIEWS_OF_A_CHOSEN_CLASSIFIER]
         if spec.classifier
-        else [*_VOTERS, _BASELINE]
+        else [
+            v
+            for v in (*_VOTERS, _BASELINE)
+            if v[2] != "boosting" or classes <= _MOST_BOOSTED_CLASSES
+        ]
     )
     looks = {
         (source.name, seen, classifier): source

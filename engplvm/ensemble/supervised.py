@@ -143,8 +143,9 @@ def train_supervised(
         lessons = yield from begin(for_target=False)
         if spec.fusion != "stacking":
             return _Classes(lessons, (yield from classes.train_baseline(lessons)), [])
-        plans = classes.train_baseline(lessons), classes.train_stack(spec, lessons)
-        baseline, stack = yield from both(*plans)
+        baseline, stack = yield from both(
+            classes.train_baseline(lessons), classes.train_stack(spec, lessons, len(data.classes))
+        )
         return _Classes(lessons, baseline, list(filter(None, stack)))
 
     def learn_target() -> Plan[tuple[Panel | None, Record | None]]:

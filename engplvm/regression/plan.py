@@ -25,6 +25,7 @@ _VOTERS = (
     (COLUMNS, "ranged", "kernel_ridge"),
     (COLUMNS, "ranged", "local"),
     (COLUMNS, "plain", "forest"),
+    (COLUMNS, "plain", "boosting"),
     (CURVED, "plain", "kernel_ridge"),
 )
 

@@ -9,7 +9,7 @@ from engplvm.arrays import Array
 from engplvm.gplvm.kernels import squared_distances
 from engplvm.regression.relevance import KERNEL, fit_relevance
 from engplvm.runtime import records
-from engplvm.supervision.forest import KEPT_TREES, SCORED_TREES, Forest
+from engplvm.supervision.forest import KEPT_STEP, KEPT_TREES, SCORED_STEP, SCORED_TREES, Forest
 from engplvm.supervision.learners import Learner, Setting
 from engplvm.supervision.local import nearest, place_among
 from engplvm.supervision.process import Process
@@ -119,7 +119,30 @@ class Trees(Regressor):
         return self.forest.predict(points)
 
 
+@dataclass(frozen=True)
+class BoostedTrees(Regressor):
+    forest: Forest
+    mean: float
+    kind: str = "boosting"
+
+    settings = ((4, 4), (20, 6))  # the sum of the steps, and the depth
+
+    @classmethod
+    def fit(cls, points: Array, truth: Array, setting: Setting, step: float = SCORED_STEP) -> Self:
+        (reach, depth), mean = setting, truth.mean()
+        forest = Forest.boost(points, truth[:, None] - mean, int(reach / step), reach, int(depth))
+        return cls(forest, mean)
+
+    @classmethod
+    def fit_to_keep(cls, points: Array, truth: Array, setting: Setting) -> Self:
+        return cls.fit(points, truth, setting, KEPT_STEP)
+
+    def predict(self, points: Array) -> Array:
+        return self.forest.predict(points) + self.mean
+
+
 REGRESSORS: dict[str, type[Regressor]] = {
-    each.kind: each for each in (Ridge, SmoothProcess, RoughProcess, LocalMembers, Trees)
+    each.kind: each
+    for each in (Ridge, SmoothProcess, RoughProcess, LocalMembers, Trees, BoostedTrees)
 }
 records.register_family(Regressor, lambda record: REGRESSORS[record["kind"]])

@@ -17,12 +17,22 @@ from engplvm.supervision.local import ByClass, nearest
 from engplvm.supervision.views import Source, turned
 
 _REFERENCE_ROWS = 2500
-_NEIGHBOURS = 3
 _CLOSE = 0.15  # of the table's radius: no distance counts as less
 _COPY = 1e-10  # a squared distance
-_FLAGGED = 0.01  # the share of ordinary rows that pass one gauge's limit
-_PRIOR_ROWS = 5  # the pull of a class's usual distance towards that of all classes
+_PRIOR_ROWS = 30  # the pull of a class's usual distance towards that of all classes
 _NARROWEST_FADE, _WIDEST_FADE = np.log(1.2), np.log(2.5)
+
+
+@dataclass(frozen=True)
+class Rule:
+    neighbours: int
+    flagged: float  # the share of ordinary rows that pass the limit
+    most_doubt: float
+
+
+# The first finds a row that is far from every other. The second finds one at the thin edge of its
+# class, where a class that was never taught tends to land, but so may a small branch of this one.
+FAR, FRINGE = Rule(3, 0.005, 1.0), Rule(10, 0.02, 0.5)
 
 
 @dataclass(frozen=True)
@@ -31,12 +41,18 @@ class Gauge:
 
     member: str
     view: Array
+    rule: Rule
     rows: ByClass
     usual: Array  # [C]
     limit: float  # of the excess over the usual
 
     def excess(self, latents: Latents, classes: Array) -> Array:
-        return _log_distances(self.rows, self.view, latents, classes) - self.usual[classes]
+        logs = _log_distances(self.rows, self.view, self.rule, latents, classes)
+        return logs - self.usual[classes]
+
+    def doubt(self, excess: Array) -> Array:
+        fade = np.clip(self.limit, _NARROWEST_FADE, _WIDEST_FADE)
+        return np.clip((excess - self.limit) / fade, 0, self.rule.most_doubt)
 
 
 @dataclass(frozen=True)
@@ -49,11 +65,8 @@ class Familiarity:
         The doubt is 0 for a familiar row, and rises to 1 as an unfamiliar one lies farther off.
         """
         excesses = [gauge.excess(latents[gauge.member], classes) for gauge in self.gauges]
-        doubts = [
-            (excess - gauge.limit) / np.clip(gauge.limit, _NARROWEST_FADE, _WIDEST_FADE)
-            for gauge, excess in zip(self.gauges, excesses, strict=True)
-        ]
-        return np.clip(np.max(doubts, axis=0), 0, 1), np.exp(excesses[0])
+        doubts = list(map(Gauge.doubt, self.gauges, excesses))
+        return np.max(doubts, axis=0), np.exp(excesses[0])
 
 
 @dataclass(frozen=True)
@@ -63,7 +76,10 @@ class Gauged:
 
 
 def gauge_rows(
-    data: TrainingData, labelled: Labelled, views: list[tuple[Source, str]], given: Array | None
+    data: TrainingData,
+    labelled: Labelled,
+    views: list[tuple[Source, str, Rule]],
+    given: Array | None,
 ) -> Gauged:
     """`given` holds the classes that the validated rows got when held out, or None for a target."""
     rows, count = labelled.rows[:_REFERENCE_ROWS], len(labelled.folds)
@@ -72,21 +88,28 @@ def gauge_rows(
     else:
         labels, classes = data.labels[rows], len(data.classes)
     gauges, excesses = [], []
-    for source, kind in views:
+    for source, kind, rule in views:
         view, latents = source.view(kind), source.latents(data.values[rows])
         points = turned(latents.mean, view)
         distinct = np.unique(np.c_[points.round(8), labels], axis=0, return_index=True)[1]
         known = ByClass.of(points[distinct], labels[distinct], classes)
         held = Latents(latents.mean[:count], latents.variance[:count], latents.draws[:count])
-        logs = _log_distances(known, view, held, given, skip_copies=True)
+        logs = _log_distances(known, view, rule, held, given, skip_copies=True)
         usual = _usual(logs, given, classes)
         excesses.append(logs - usual[given])
-        gauges.append(Gauge(source.name, view, known, usual, _limit(excesses[-1])))
+        # A few rows show little of the tail, so their limit is wider.
+        limit = max(np.quantile(excesses[-1], 1 - rule.flagged), 0.05) + 3 / count
+        gauges.append(Gauge(source.name, view, rule, known, usual, limit))
     return Gauged(Familiarity(gauges), np.exp(excesses[0]))
 
 
 def _log_distances(
-    known: ByClass, view: Array, latents: Latents, classes: Array, skip_copies: bool = False
+    known: ByClass,
+    view: Array,
+    rule: Rule,
+    latents: Latents,
+    classes: Array,
+    skip_copies: bool = False,
 ) -> Array:
     points, squares = turned(latents.mean, view), np.empty(len(classes))
     for label, rows in enumerate(known.each()):
@@ -94,7 +117,7 @@ def _log_distances(
         each = squared_distances(points[asked], rows if len(rows) > skip_copies else known.points)
         if skip_copies:
             each[each < _COPY] = np.inf
-        near = np.take_along_axis(each, nearest(each, _NEIGHBOURS), axis=1)
+        near = np.take_along_axis(each, nearest(each, rule.neighbours), axis=1)
         found = np.isfinite(near)
         squares[asked] = np.sum(near, axis=1, where=found) / np.maximum(found.sum(axis=1), 1)
     # Filled gaps may land between clusters, and that is no fault of the row.
@@ -105,8 +128,3 @@ def _log_distances(
 def _usual(logs: Array, classes: Array, count: int) -> Array:
     totals = np.bincount(classes, logs, count) + _PRIOR_ROWS * logs.mean()
     return totals / (np.bincount(classes, minlength=count) + _PRIOR_ROWS)
-
-
-def _limit(excesses: Array) -> float:
-    """A few rows show little of the tail, so their limit is wider."""
-    return float(max(np.quantile(excesses, 1 - _FLAGGED), 0.05) + 3 / len(excesses))

@@ -1,6 +1,7 @@
 """Extremely randomised trees as flat arrays."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -8,8 +9,11 @@ from scipy.sparse import csr_array
 from engplvm.arrays import Array
 from engplvm.matrix import Matrix
 
+# The many fits that are only scored get fewer trees, and longer steps of boosting.
 SCORED_TREES, KEPT_TREES = 20, 100
+SCORED_STEP, KEPT_STEP = 0.25, 0.08
 
+_BOOSTED_LEAF = 5
 _MOST_LEAVES = 2000  # of a tree, roughly
 _MOST_COMPARISONS = 5_000_000  # rows × axes tried × trees, past which a forest has fewer trees
 
@@ -25,28 +29,46 @@ class Forest:
     @classmethod
     def grow(cls, points: Array, truth: Array, trees: int, tried: float, leaf: int) -> "Forest":
         """Whole numbers in `truth` are classes. A split tries the share `tried` of the axes."""
-        from sklearn import config_context
         from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
         kind = ExtraTreeClassifier if truth.dtype.kind == "i" else ExtraTreeRegressor
-        points, rng = np.asfortranarray(points, np.float32), np.random.RandomState(0)
-        axes = int(np.clip(np.ceil(tried * points.shape[1]), 1, 30))
+        points, axes = np.asfortranarray(points, np.float32), _axes_tried(points, tried)
         leaf = max(leaf, len(points) // _MOST_LEAVES // 2)
         trees = min(trees, max(SCORED_TREES, _MOST_COMPARISONS // (len(points) * axes)))
-        tree = kind(max_features=axes, min_samples_leaf=leaf, random_state=rng)
-        # Tree by tree, since a stock forest spends longer on its checks than on a small table.
-        with config_context(skip_parameter_validation=True):
-            grown = [tree.fit(points, truth, check_input=False).tree_ for _ in range(trees)]
+        tree = kind(max_features=axes, min_samples_leaf=leaf, random_state=np.random.RandomState(0))
+        return cls._of([_grown(tree, points, truth) for _ in range(trees)], 1.0)
+
+    @classmethod
+    def boost(cls, points: Array, centred: Array, trees: int, reach: float, depth: int) -> "Forest":
+        """Each tree fits what the others left of `centred` [N, outputs]. Steps sum to `reach`."""
+        from sklearn.tree import ExtraTreeRegressor
+
+        points, left, grown = np.ascontiguousarray(points, np.float32), centred.copy(), []
+        tree = ExtraTreeRegressor(
+            max_depth=depth,
+            max_features=_axes_tried(points, 1.0),
+            min_samples_leaf=_BOOSTED_LEAF,
+            random_state=np.random.RandomState(0),
+        )
+        for _ in range(trees):
+            grown.append(_grown(tree, points, left))
+            left -= reach / trees * grown[-1].predict(points).reshape(left.shape)
+        return cls._of(grown, reach)
+
+    @classmethod
+    def _of(cls, grown: list[Any], factor: float) -> "Forest":
         sizes = [each.node_count for each in grown]
         roots = np.cumsum([0, *sizes[:-1]])
         children = np.vstack([np.c_[each.children_left, each.children_right] for each in grown])
-        leaves = np.vstack([each.value[:, 0] * (each.feature < 0)[:, None] for each in grown])
+        leaves = np.vstack(
+            [e.value.reshape(e.node_count, -1) * (e.feature < 0)[:, None] for e in grown]
+        )
         return cls(
             roots,
             (children + np.repeat(roots, sizes)[:, None]).astype(np.int32),
             np.concatenate([each.feature for each in grown]).astype(np.int16),
             np.concatenate([each.threshold for each in grown]),
-            Matrix(csr_array(leaves, dtype=np.float32)),
+            Matrix(csr_array(factor * leaves, dtype=np.float32)),
         )
 
     def predict(self, points: Array) -> Array:
@@ -60,3 +82,15 @@ class Forest:
             nodes[moving] = at = self.children[at, right.astype(int)]
             moving = moving[self.axes[at] >= 0]
         return self.leaves[nodes].reshape(len(points), trees, -1).mean(axis=1)
+
+
+def _axes_tried(points: Array, share: float) -> int:
+    return int(np.clip(np.ceil(share * points.shape[1]), 1, 30))
+
+
+def _grown(tree: Any, points: Array, truth: Array) -> Any:
+    """One at a time, since a stock forest spends longer on its checks than on a small table."""
+    from sklearn import config_context
+
+    with config_context(skip_parameter_validation=True):
+        return tree.fit(points, truth, check_input=False).tree_

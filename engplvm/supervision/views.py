@@ -19,7 +19,7 @@ from engplvm.supervision.folds import Labelled
 COLUMNS = "columns"  # stands for the design where a member's name is wanted
 
 _FAINT = 0.1  # of a column's variance: an axis weaker than this is not whitened in full
-_LEADING_AXES = 20
+_LEADING_AXES = {"leading": 20, "coarse": 10}
 _MOST_COLUMNS = 60  # that are given a lengthscale each
 _FAR = 4.0  # times the typical radius of the points
 
@@ -101,13 +101,13 @@ def _linear_view(member: LinearMember, kind: str) -> Array:
         kind = "leading"
     if kind == "columns":
         return member.loadings / np.sqrt(wanted @ variance + 1e-100)
-    if kind == "leading":
-        wanted = wanted * (np.arange(len(wanted)) < _LEADING_AXES)
-    elif kind != "plain":
+    axes = _LEADING_AXES.get(kind)
+    wanted[axes or len(wanted) :] = 0
+    if kind == "whitened":
         strength = wanted * len(member.noise) / (wanted.sum() + 1e-100)
         wanted = strength / (strength + _FAINT)
     view = np.sqrt(wanted / (wanted.sum() * variance + 1e-100))
-    return np.diag(view)[:, :_LEADING_AXES] if kind == "leading" else view
+    return np.diag(view)[:, :axes] if axes else view
 
 
 def _design_view(design: Design, kind: str) -> Array:
@@ -117,6 +117,6 @@ def _design_view(design: Design, kind: str) -> Array:
     stretch = 1 / design.channels.span if kind == "ranged" else np.ones(loadings.shape[1])
     _, sds, axes = np.linalg.svd(loadings * stretch, full_matrices=False)
     if kind == "whitened":
-        sds, axes = sds[:_LEADING_AXES], axes[:_LEADING_AXES]
+        sds, axes = sds[: _LEADING_AXES["leading"]], axes[: _LEADING_AXES["leading"]]
         return axes.T / (sds + 1e-100) / np.sqrt(len(sds))
     return stretch[:, None] * axes.T / (np.linalg.norm(sds) + 1e-100)
