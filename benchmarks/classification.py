@@ -1,4 +1,4 @@
-"""Accuracy and log loss of a default job beside its peers, over three stratified 70/30 splits.
+"""Accuracy and log loss of a default job beside its peers, over stratified 70/30 splits.
 
 Finished fits are kept under benchmarks/out/, so an interrupted run resumes. Delete
 benchmarks/out/classification after changing the product.
@@ -6,51 +6,76 @@ benchmarks/out/classification after changing the product.
 
 import numpy as np
 from joblib import Memory
-from sklearn import datasets
 from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 
-from benchmarks import classification_peers, support
-from benchmarks.jobs import NARROW_SEARCH, fit_ensemble
+from benchmarks import classification_peers, supervised, support
+from engplvm.tables.kinds import infer_kinds
 
-TABLES = ("ionosphere", "guo_qpcr", "pima", "wisconsin", "oil_train", "wine", "digits")
-SHIPPED = {"wine": datasets.load_wine, "digits": datasets.load_digits}
+NUMERIC = "ionosphere", "guo_qpcr", "pima", "wisconsin", "oil_train", "wine", "digits"
+MIXED = "german_credit", "titanic", "horse_colic"
+PEERS = {
+    NUMERIC: ("tuned SVM", "random forest", "logistic"),
+    MIXED: ("logistic", "tuned forest", "boosting"),
+}
 
 classify_by_peer = Memory(support.OUT / "peers", verbose=0).cache(classification_peers.classify)
 
 
 @Memory(support.OUT / "classification", verbose=0).cache
-def classify(spec, train, labels, test):
-    _, model = fit_ensemble(train, labels, **spec)
+def classify(spec, train, labels, test, kinds=None):
+    """Labels, probabilities, the curved members' share of the weight, and the classifier's CPU."""
+    result, model, seconds = supervised.fit(spec, train, kinds or infer_kinds(train), labels)
     probabilities = model.predict(test).probabilities
-    return probabilities.argmax(axis=1), probabilities
+    share = result["classification"]["curved_share"]
+    return probabilities.argmax(axis=1), probabilities, share, seconds
 
 
-def load(inputs, name):
-    """Features [N, D] and class indices [N]."""
-    if name in SHIPPED:
-        return SHIPPED[name](return_X_y=True)
-    values, labels = support.load_table(inputs, name)
-    return values, np.unique(labels, return_inverse=True)[1]
+def compare(table, seed, specs, peers):
+    """Each method's accuracy and log loss, and then the first spec's curved share and CPU."""
+    values, labels, kinds = table
+    labels = np.unique(labels.astype(str), return_inverse=True)[1]
+    train, test, known, truth = train_test_split(
+        values, labels, test_size=0.3, stratify=labels, random_state=seed
+    )
+    answers = [classify(spec, train, known, test, kinds) for spec in specs.values()]
+    one_hot = supervised.categorical(kinds)
+    answers += [classify_by_peer(peer, train, known, test, one_hot) for peer in peers]
+    scores = [(np.mean(named == truth), log_loss(truth, chances)) for named, chances, *_ in answers]
+    return [*scores, answers[0][2:]]
 
 
-def split(values, labels, seed):
-    return train_test_split(values, labels, test_size=0.3, stratify=labels, random_state=seed)
+def print_scores(inputs, tables, seeds, specs, peers):
+    loaded = {name: supervised.load(inputs, name) for name in tables}
+    scores = {
+        name: np.mean([compare(table, seed, specs, peers) for seed in seeds], axis=0)
+        for name, table in loaded.items()
+    }
+    scores["mean"] = np.mean(list(scores.values()), axis=0)
+    support.print_table(
+        ["Accuracy %, log loss", *specs, *peers, "Curved share", "CPU s"],
+        [
+            [name, *(f"{100 * a:.1f}, {b:.3f}" for a, b in methods), f"{share:.2f}", f"{cpu:.1f}"]
+            for name, (*methods, (share, cpu)) in scores.items()
+        ],
+    )
 
 
-def compare(values, labels, seed, specs):
-    """[methods, 2]: accuracy and log loss."""
-    train, test, train_labels, truth = split(values, labels, seed)
-    answers = [classify(spec, train, train_labels, test) for spec in specs.values()]
-    answers += [
-        classify_by_peer(peer, train, train_labels, test) for peer in classification_peers.PEERS
-    ]
-    return [(np.mean(named == truth), log_loss(truth, chances)) for named, chances in answers]
+def print_usps(inputs, spec, sizes):
+    usps = np.load(inputs / "data" / "real" / "usps.npz")
+    train, labels, rows = usps["X_train"].astype(float), usps["y_train"].astype(int), []
+    for size in sizes:
+        chosen = np.sort(np.random.default_rng(0).permutation(len(train))[:size])
+        named, _, share, cpu = classify(spec, train[chosen], labels[chosen], usps["X_test"] * 1.0)
+        error = 100 * np.mean(named != usps["y_test"])
+        rows.append([len(chosen), f"{error:.2f}", f"{share:.2f}", f"{cpu:.1f}"])
+    support.print_table(["USPS rows", "Test error %", "Curved share", "CPU s"], rows)
 
 
 def main():
     parser = support.parser(__doc__)
-    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
+    parser.add_argument("--tables", nargs="*", choices=NUMERIC + MIXED, default=NUMERIC + MIXED)
+    parser.add_argument("--usps", nargs="*", type=int, default=[], help="numbers of training rows")
     parser.add_argument("--splits", type=int, default=3)
     parser.add_argument("--fusions", action="store_true", help="add the paper's two fusions")
     parser.add_argument(
@@ -60,21 +85,15 @@ def main():
     )
     options = parser.parse_args()
     tables, seeds = (["wine"], [0]) if options.quick else (options.tables, range(options.splits))
-    specs = {"engplvm": NARROW_SEARCH if options.narrow_search or options.quick else {}}
+    spec = supervised.NARROW_SEARCH if options.narrow_search or options.quick else {}
+    specs = {"engplvm": spec}
     if options.fusions:
         specs |= {fusion: {"fusion": fusion} for fusion in ("vote", "evidence")}
-    scores = {
-        name: np.mean([compare(*load(options.inputs, name), seed, specs) for seed in seeds], axis=0)
-        for name in tables
-    }
-    scores["mean"] = np.mean(list(scores.values()), axis=0)
-    support.print_table(
-        ["Accuracy %, log loss", *specs, *classification_peers.PEERS],
-        [
-            [name, *(f"{100 * accuracy:.1f}, {loss:.3f}" for accuracy, loss in by_method)]
-            for name, by_method in scores.items()
-        ],
-    )
+    for group, peers in PEERS.items():
+        if chosen := [name for name in group if name in tables]:
+            print_scores(options.inputs, chosen, seeds, specs, peers)
+    if options.usps:
+        print_usps(options.inputs, spec, options.usps)
 
 
 if __name__ == "__main__":

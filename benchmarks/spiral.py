@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 
 from benchmarks import support
 from benchmarks.classification import classify, classify_by_peer
-from benchmarks.jobs import NARROW_SEARCH, fit_ensemble
+from benchmarks.jobs import fit_ensemble
+from benchmarks.supervised import NARROW_SEARCH
 from engplvm.prediction.density import project_all
 
 PAPER = {0.01: 0.981, 0.1: 0.812, 0.2: 0.773}

@@ -6,6 +6,7 @@ from sklearn.metrics import log_loss
 
 from engplvm.errors import InputError
 from tests.prediction.jobs import noisy_curve, run
+from tests.supervision.jobs import learn
 
 
 def bands(t):
@@ -78,6 +79,34 @@ def test_one_labelled_row_a_class_is_enough_for_clear_clusters():
     values = 4 * np.eye(5)[truth] + np.outer(truth, [0, 0, 0, 3, 3]) + rng.normal(0, 0.3, (60, 5))
     _, model = run(values, np.where(np.arange(60) < 3, truth, -1), "abc")
     assert np.array_equal(model.predict(values).probabilities.argmax(axis=1), truth)
+
+
+def test_rows_unlike_the_labelled_ones_fall_back_to_the_classes_shares():
+    rng = np.random.default_rng(0)
+    cluster = np.arange(240) % 4
+    values, new = 8 * np.eye(4)[cluster] + rng.normal(size=(2, 240, 4))
+    labels = np.array([0, 1, 1, -1])[cluster]
+    _, model = learn(values, labels=labels, classes=["a", "b"])
+    answers, taught = model.predict(new), labels >= 0
+    assert answers.unfamiliar[taught].mean() < 0.05 and answers.unfamiliar[~taught].all()
+    assert np.array_equal(answers.probabilities.argmax(axis=1)[taught], labels[taught])
+    far = model.predict(new + 70 * np.eye(4)[rng.integers(4, size=240)])
+    assert far.unfamiliar.all()
+    assert np.abs(far.probabilities - [1 / 3, 2 / 3]).max() < 1e-9
+
+
+def test_a_long_table_teaches_with_all_its_rows():
+    rng = np.random.default_rng(0)
+    values = rng.uniform(size=(7000, 2))
+    labels = np.floor(12 * values).sum(axis=1).astype(int) % 2
+    errors = []
+    for rows in 600, 6000:
+        result, model = learn(values[:rows], labels=labels[:rows], classes=["a", "b"])
+        named = model.predict(values[6000:]).probabilities.argmax(axis=1)
+        errors.append(np.mean(named != labels[6000:]))
+    assert errors[1] < 0.5 * errors[0]
+    reported = 1 - result["classification"]["cross_validation"]["ensemble"]["accuracy"]
+    assert reported == pytest.approx(errors[1], abs=0.04)
 
 
 @pytest.mark.parametrize(
