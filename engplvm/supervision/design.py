@@ -17,6 +17,7 @@ MOST_CHANNELS = 1100
 
 _MOST_LEVELS = 30  # of a column; the rarer ones share the row of zeros
 _TAIL = 0.005
+_FARTHEST = 100  # spans
 _HELD_ROWS = 60
 _SHRINKAGES = (1e-6, 1e-4, 0.01, 0.05, 0.2, 0.6)
 
@@ -46,7 +47,8 @@ class Channels:
         cells = values[:, self.columns]
         cells = np.where(np.isnan(self.levels) | np.isnan(cells), cells, cells == self.levels)
         with np.errstate(over="ignore"):
-            scaled = np.clip((cells - self.centre) / self.scale, -1e100, 1e100)
+            scaled = (cells - self.centre) / self.scale
+        scaled = np.clip(scaled, -_FARTHEST * self.span, _FARTHEST * self.span)
         beyond = np.maximum(np.abs(scaled) / (2 * self.span), 1)
         return scaled * (1 + np.log(beyond)) / beyond
 
@@ -63,7 +65,7 @@ class Design:
         channels = Channels.of(values, kinds)
         if not 0 < len(channels.columns) <= MOST_CHANNELS:
             return None
-        scaled = channels.apply(values)
+        scaled = np.clip(channels.apply(values), -channels.span, channels.span)
         held, rest = np.split(scaled, [min(len(scaled) // 5, _HELD_ROWS)])
         trial = fit_linear(rest, 0.1, 0)
         share = max(_SHRINKAGES, key=lambda share: trial.shrunk(share).log_density(held).sum())
@@ -76,13 +78,15 @@ class Design:
         if not (rows := gaps.any(axis=1)).any():
             return Latents(mean, variance, mean[:, None])
         member = self.member.shrunk(self.shrinkage)
-        projection, given = member.project(mean[rows]), mean[rows]
+        projection = member.project(mean[rows])
         mean[gaps], variance[gaps] = (
             part[gaps[rows]] for part in (projection.expected, projection.variance)
         )
-        about = projection.latents.draws - projection.latents.mean[:, None]
+        # The member's draws say how gaps vary together, but leave out each one's own noise.
+        about = (projection.latents.draws - projection.latents.mean[:, None]) @ member.loadings
+        about *= np.sqrt(variance[rows] / (about.var(axis=1) + 1e-12))[:, None]
         draws = np.repeat(mean[:, None], about.shape[1], axis=1)
-        draws[rows] += np.isnan(given)[:, None] * (about @ self.member.loadings)
+        draws[rows] += about
         return Latents(mean, variance, draws)
 
 

@@ -10,9 +10,14 @@ from sklearn.svm import SVC
 from engplvm.classification.calibration import fit_slope
 from engplvm.classification.classifiers import CLASSIFIERS
 from engplvm.classification.committee import Fusion
+from engplvm.classification.tasks import train_voter
 from engplvm.classification.voters import Trained
+from engplvm.data import TrainingData
+from engplvm.matrix import Matrix
 from engplvm.runtime import records
 from engplvm.specs.classification import ClassifierName
+from engplvm.supervision.lessons import choose_rows, fit_design
+from engplvm.supervision.views import Source
 
 
 def blobs(rows, classes, seed, sd=0.2):
@@ -45,6 +50,20 @@ def test_the_svm_has_scikit_learns_margins(classes):
     last_class = duels if classes == 2 else -duels[:, [2, 4, 5]].max(axis=1)
     scores = CLASSIFIERS["svm"].fit(points, labels, (1.0, 10)).predict(new) / 2
     np.testing.assert_allclose(scores[:, [0, -1]], np.c_[first_class, last_class], atol=0.01)
+
+
+def test_a_voter_learns_from_all_of_a_long_table_and_is_scored_as_such():
+    values = np.random.default_rng(0).uniform(size=(13_000, 2))
+    labels = np.floor(12 * values).sum(axis=1).astype(int) % 2
+    errors = []
+    for rows in 1000, 12_000:
+        data = TrainingData(Matrix(values[:rows]), ["x", "y"], labels[:rows], ["a", "b"])
+        source = Source("columns", design=fit_design(data, 0))
+        ballot = train_voter(data, choose_rows(data, False, 0), source, "ranged", "local", True)
+        named = ballot.voter.log_probabilities(source.latents(values[12_000:]).draws).argmax(axis=1)
+        errors.append(np.mean(named != labels[12_000:]))
+    assert errors[1] < 0.5 * errors[0]
+    assert 1 - ballot.scores.accuracy == pytest.approx(errors[1], abs=0.03)
 
 
 @pytest.mark.parametrize("slope", [0.05, 1, 8])

@@ -95,20 +95,6 @@ def test_rows_unlike_the_labelled_ones_fall_back_to_the_classes_shares():
     assert np.abs(far.probabilities - [1 / 3, 2 / 3]).max() < 1e-9
 
 
-def test_a_long_table_teaches_with_all_its_rows():
-    rng = np.random.default_rng(0)
-    values = rng.uniform(size=(7000, 2))
-    labels = np.floor(12 * values).sum(axis=1).astype(int) % 2
-    errors = []
-    for rows in 600, 6000:
-        result, model = learn(values[:rows], labels=labels[:rows], classes=["a", "b"])
-        named = model.predict(values[6000:]).probabilities.argmax(axis=1)
-        errors.append(np.mean(named != labels[6000:]))
-    assert errors[1] < 0.5 * errors[0]
-    reported = 1 - result["classification"]["cross_validation"]["ensemble"]["accuracy"]
-    assert reported == pytest.approx(errors[1], abs=0.04)
-
-
 @pytest.mark.parametrize(
     ("labels", "fields", "cause"),
     [

@@ -57,7 +57,7 @@ def test_gaps_and_far_rows_get_wide_intervals(priced):
     gappy = model.predict(np.where([True, False, False, False], np.nan, new))
     assert covered(gappy, truth) > 0.9
     assert not gappy.unfamiliar.any()
-    far = model.predict(new + [0, 25, 0, 0])
+    far = model.predict(new + np.array([0, 25, 0, 0]))
     assert far.unfamiliar.all()
     assert far.prediction == pytest.approx(np.nanmean(target))
     assert covered(far, truth) > 0.9
