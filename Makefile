@@ -16,9 +16,9 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# INPUTS is the folder that holds cases.py and data/.
+# INPUTS is a folder whose data/ holds public tables: see docs/benchmarks/inputs.md.
 benchmarks: .venv/installed .venv-peers/installed
-	$(BIN)/python -m benchmarks.speed --inputs $(INPUTS)
+	$(BIN)/python -m benchmarks.speed $(if $(INPUTS),--inputs $(INPUTS))
 
 .venv/installed: pyproject.toml constraints.txt
 	@echo "Installing into .venv. The first time takes a few minutes."

@@ -10,9 +10,10 @@ import time
 import numpy as np
 from joblib import Parallel, delayed
 
+from benchmarks import cases
 from benchmarks.jobs import fit_ensemble
 from benchmarks.paper_figures import draw_figures
-from benchmarks.support import OUT, load_cases, parser, print_table, run_peer
+from benchmarks.support import OUT, parser, print_table, run_peer
 
 FIRST_SEED = 4000  # the method was developed on lower ones
 SAVED = OUT / "dimension"
@@ -104,9 +105,8 @@ def print_generations(results):
     )
 
 
-def run(inputs, quick=False, workers=1):
+def run(quick=False, workers=1):
     SAVED.mkdir(exist_ok=True)
-    cases = load_cases(inputs)
     entries = tables(cases, quick)
     answers = Parallel(workers)(delayed(our_answer)(name, e[1]) for name, e in entries.items())
     results = dict(zip(entries, answers, strict=True))
@@ -122,7 +122,7 @@ def main():
     given = options.parse_args()
     if given.fresh:
         shutil.rmtree(SAVED, ignore_errors=True)
-    run(given.inputs, given.quick, given.workers)
+    run(given.quick, given.workers)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ Finished entries are kept under benchmarks/out and reused; delete them to measur
 
 import math
 import time
-from dataclasses import replace
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -13,20 +12,23 @@ from scipy.special import expit
 from sklearn.metrics import log_loss
 
 from benchmarks import support
-from benchmarks.mcmc_support import kept, run_chains, training_data
+from benchmarks.mcmc_support import kept, run_chains, splits, training_data
+from benchmarks.public_tables import available
 from engplvm import jobs
 from engplvm.mcmc.chain import Chain
 from engplvm.mcmc.diagnostics import diagnose
 from engplvm.mcmc.ep import fit_ep_at_map
+from engplvm.mcmc.hyperprior import Hyperprior
 from engplvm.mcmc.latents import LatentUpdate
 from engplvm.mcmc.links import LINKS
 from engplvm.mcmc.parameters import PARAMETER_MOVES, Ancillary, Sufficient
-from engplvm.mcmc.problem import pose
-from engplvm.mcmc.process import Process, make_process
+from engplvm.mcmc.problem import Assumptions, pose
+from engplvm.mcmc.process import Process
 from engplvm.mcmc.step_sizes import StepSizes
 from engplvm.specs.mcmc import McmcSpec
 
 WARMUP, DRAWS, UNRESOLVED = 5000, 20_000, 20
+POSTER = Assumptions(hyperprior="poster")
 TITLES = {
     1: "latents given the parameters",
     2: "SA: parameters given the latents",
@@ -59,7 +61,8 @@ PUBLISHED = {  # the minimum ESS in 20,000 draws, case by case
 def simulated_chain(table, name, columns, rng):
     """One of tables 1 to 3, on 400 rows, from the values that made the data."""
     truth = np.random.default_rng(columns)
-    process = Process(truth.random((400, columns)), np.arange(400), None, LINKS["logistic"])
+    inputs, hyperprior = truth.random((400, columns)), Hyperprior.poster(columns)
+    process = Process(inputs, np.arange(400), None, LINKS["logistic"], hyperprior)
     prior = process.prior(np.r_[2, truth.uniform(-3, -1, columns)])
     whitened = truth.normal(size=400)
     latents = prior.factor @ whitened
@@ -88,8 +91,7 @@ def simulated_chain(table, name, columns, rng):
 
 
 def real_chain(name, data, rng):
-    problem = pose(data)
-    process = make_process(problem.inputs, problem.signs(1), "logistic")
+    process = pose(data).process(1, POSTER)
     spec = McmcSpec(scheme=None if name == "default" else name)
     chain = Chain(process, spec.chosen_scheme(), WARMUP, rng)
 
@@ -124,6 +126,8 @@ def run_entry(table, name, case, options):
 def print_entries(table, options):
     rows = []
     for place, case in enumerate(CASES[table]):
+        if table == 4 and not available(options.inputs, [case]):
+            continue
         for name, published in PUBLISHED[table].items():
             key = f"mcmc_poster_{table}_{name}_{case}_{options.cap:g}s"
             entry = kept(key, run_entry, table, name, case, options)
@@ -140,19 +144,15 @@ def print_entries(table, options):
 
 def predict_both(data, test):
     problem = pose(data)
-    ep = fit_ep_at_map(make_process(problem.inputs, problem.signs(1), "logistic"))
-    mcmc = jobs.open_model(run_chains(data, chains=2)).predict(test.values).probabilities[:, 1]
-    return {"ep": ep.predict(problem.scaling.apply(test.values)), "mcmc": mcmc}
+    ep, values = fit_ep_at_map(problem.process(1, POSTER)), test.values[:]
+    mcmc = jobs.open_model(run_chains(data, chains=2, hyperprior="poster")).predict(values)
+    return {"ep": ep.predict(problem.encoding.apply(values)), "mcmc": mcmc.probabilities[:, 1]}
 
 
 def plot_against_ep(inputs):
-    pairs = {"spect": [training_data(inputs, f"spect_{part}") for part in ("train", "test")]}
-    for name in ("ionosphere", "pima"):
-        data = training_data(inputs, name)
-        parts = np.split(np.random.default_rng(0).permutation(len(data.values)), [100])
-        pairs[name] = [replace(data, values=data.values[p], labels=data.labels[p]) for p in parts]
+    pairs = splits(inputs, ["spect_test", "ionosphere", "pima"])
     figure, rows = Figure(figsize=(11, 3.8), layout="constrained"), []
-    for axes, (name, (data, test)) in zip(figure.subplots(1, 3), pairs.items(), strict=True):
+    for axes, (name, (data, test)) in zip(figure.subplots(1, 3), pairs.items(), strict=False):
         both = kept(f"mcmc_ep_{name}", predict_both, data, test)
         axes.plot([0, 1], [0, 1], color="grey", linewidth=1)
         axes.scatter(both["ep"], both["mcmc"], s=8, alpha=0.6)

@@ -9,7 +9,7 @@ import numpy as np
 from joblib import Memory
 from matplotlib.figure import Figure
 
-from benchmarks import support
+from benchmarks import cases, support
 from benchmarks.classification import classify, classify_by_peer
 from benchmarks.jobs import fit_ensemble
 from benchmarks.supervised import NARROW_SEARCH
@@ -65,7 +65,6 @@ def main():
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--narrow-search", action="store_true", help="as in classification.py")
     options = parser.parse_args()
-    cases = support.load_cases(options.inputs)
     members, seeds = (6, 1) if options.quick else (options.members, options.seeds)
     spec = NARROW_SEARCH if options.narrow_search or options.quick else {}
     columns = []

@@ -1,17 +1,18 @@
 """What the benchmarks share: their options, inputs, peers and tables."""
 
 import argparse
-import importlib.util
 import os
 import subprocess
 import tempfile
 from pathlib import Path
-from types import ModuleType
 
 import numpy as np
+import pandas as pd
+
+from benchmarks.public_tables import table_path
 
 ROOT = Path(__file__).parent.parent
-OUT = ROOT / "benchmarks" / "out"
+INPUTS, OUT = ROOT / "benchmarks" / "inputs", ROOT / "benchmarks" / "out"
 PEER_PYTHON = Path(os.environ.get("ENGPLVM_PEER_PYTHON", ROOT / ".venv-peers" / "bin" / "python"))
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"),
@@ -22,25 +23,16 @@ ONE_THREAD = dict.fromkeys(
 def parser(description):
     options = argparse.ArgumentParser(description=description)
     options.add_argument(
-        "--inputs", type=Path, required=True, help="the folder that holds cases.py and data/"
+        "--inputs", type=Path, default=INPUTS, help="the folder whose data/ holds public tables"
     )
     options.add_argument("--quick", action="store_true", help="a short run, to check the set-up")
     OUT.mkdir(exist_ok=True)
     return options
 
 
-def load_cases(inputs: Path) -> ModuleType:
-    spec = importlib.util.spec_from_file_location("cases", inputs / "cases.py")
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
 def load_table(inputs: Path, name: str):
-    """The features [N, D] and the labels, as text, of data/NAME.csv."""
-    import pandas as pd
-
-    frame = pd.read_csv(inputs / "data" / f"{name}.csv", dtype={"label": str})
+    """The features [N, D] and the labels, as text, of a public table."""
+    frame = pd.read_csv(table_path(inputs, name), dtype={"label": str})
     return frame.drop(columns="label").to_numpy(float), frame["label"].to_numpy(str)
 
 

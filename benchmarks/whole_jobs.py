@@ -1,10 +1,9 @@
 """Default jobs through each interface, against the time of one GPflow model: the oil fit.
 
-It needs a quiet machine, and `benchmarks.members` to have measured the oil fit.
+It needs a quiet machine.
 """
 
 import io
-import json
 import os
 import subprocess
 import tempfile
@@ -17,7 +16,8 @@ from sklearn.neighbors import KNeighborsRegressor
 
 from benchmarks import page
 from benchmarks.generated import gplvm_table
-from benchmarks.support import OUT, parser, peak_megabytes, print_table, run_peer
+from benchmarks.public_tables import available, table_path
+from benchmarks.support import parser, peak_megabytes, print_table, run_peer
 from engplvm import EnsembleGPLVM
 from engplvm.gplvm.starts import start_latents
 from tests.service.harness import BIN, Service
@@ -29,7 +29,7 @@ SEED = 11
 
 def cold_run_seconds(inputs, folder):
     """With nothing compiled yet, as on the first run after installing."""
-    command = [BIN / "engplvm", "run", inputs / "data" / "oil_train.csv", "--label", "label"]
+    command = [BIN / "engplvm", "run", table_path(inputs, "oil_train"), "--label", "label"]
     command += ["--out", folder / "oil", "--workers", str(WORKERS)]
     environment, began = os.environ | {"NUMBA_CACHE_DIR": str(folder / "numba")}, time.time()
     subprocess.run(command, env=environment, check=True, stdout=subprocess.DEVNULL)
@@ -79,11 +79,7 @@ def beside_gpytorch(values, truth, latents, seconds):
 
 
 def run(inputs, quick=False):
-    oil_fit, jobs, pages = json.loads((OUT / "oil_fit.json").read_text()), [], []
-
-    def timed(seconds):
-        return [f"{seconds:.1f}", f"{seconds / oil_fit:.2f}"]
-
+    jobs, pages = [], []
     with tempfile.TemporaryDirectory() as name:
         folder, table = Path(name), Path(name, "table.csv")
         with Service(folder, "--workers", WORKERS, ENGPLVM_WARM_START="1") as service:
@@ -99,19 +95,18 @@ def run(inputs, quick=False):
                 assert len(latents) == rows and np.isfinite(latents).all()
                 shape, found = f"{rows:,} x {columns:,}", f"{result['best']['dim']} ({dim})"
                 peak = max(peak_megabytes(actor["pid"]) for actor in service.actors())
-                jobs.append([f"{shape}, REST", *timed(seconds), found, peak])
+                jobs.append([f"{shape}, REST", f"{seconds:.1f}", found, peak])
                 steps = [upload, download, *page.page_seconds(service, table, job)]
                 pages.append([shape, *(f"{step:.1f}" for step in steps)])
                 if quick or rows == max(SHAPES)[0]:
                     tallest = values, truth, latents, WORKERS * seconds
         small = estimator_seconds(gplvm_table(*SHAPES[0], SEED + 1)[0])
-        jobs.append(["200 x 10, Python, one core", *timed(small), "", ""])
-        if not quick:
+        jobs.append(["200 x 10, Python, one core", f"{small:.1f}", "", ""])
+        if not quick and available(inputs, ["oil_train"]):
             jobs.append(
-                ["Oil flow, `engplvm run`", *timed(cold_run_seconds(inputs, folder)), "", ""]
+                ["Oil flow, `engplvm run`", f"{cold_run_seconds(inputs, folder):.1f}", "", ""]
             )
-    print(f"The oil fit took {oil_fit:.0f} s.\n")
-    print_table(["Job", "Seconds", "Oil fits", "Dim (true)", "A worker's peak so far, MB"], jobs)
+    print_table(["Job", "Seconds", "Dim (true)", "A worker's peak so far, MB"], jobs)
     print_table(["Seconds", "REST upload", "REST embedding", *page.STEPS], pages)
     beside_gpytorch(*tallest)
 

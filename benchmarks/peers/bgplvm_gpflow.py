@@ -1,47 +1,37 @@
-"""Stock GPflow's BayesianGPLVM from a given start: its fit, and the CPU time it took."""
+"""Stock GPflow's BayesianGPLVM from a given start, until its bound reaches a target."""
 
-import sys
+import contextlib
 import time
 
-import gpflow
 import numpy as np
-import tensorflow as tf
+
+from engplvm.gplvm.member.framework import gpflow, tf
 
 
 def stock_model(values, fit):
-    kernel = gpflow.kernels.RBF(fit["signal"][0], fit["lengthscales"])
+    kernel = gpflow.kernels.RBF(fit.signal[0], fit.lengthscales)
     model = gpflow.models.BayesianGPLVM(
-        values, fit["mean"], fit["variance"], kernel, inducing_variable=fit["inducing"]
+        values, fit.mean, fit.variance, kernel, inducing_variable=fit.inducing
     )
-    model.likelihood = gpflow.likelihoods.Gaussian(fit["noise"][0], variance_lower_bound=0.0)
+    model.likelihood = gpflow.likelihoods.Gaussian(fit.noise[0], variance_lower_bound=0.0)
     return model
 
 
-def main():
-    given = dict(np.load(sys.argv[1]))
-    model = stock_model(given["values"], given)
-    step, steps = tf.function(lambda: tf.gradients(model.elbo(), model.trainable_variables)), []
-    for _ in range(8):
-        began = time.process_time()
-        step()
-        steps.append(time.process_time() - began)
+def train_to(values, start, target, iterations, seconds):
+    """The best bound, and the CPU time taken. It gives up after `seconds`."""
+    model, bounds = stock_model(values, start), [-np.inf]
+
+    def watch(intermediate_result):
+        bounds.append(-intermediate_result.fun)
+        if bounds[-1] >= target or time.process_time() - began > seconds:
+            raise StopIteration
+
     began = time.process_time()
-    options = {"maxiter": int(given["iterations"])}
-    gpflow.optimizers.Scipy().minimize(
-        model.training_loss, model.trainable_variables, options=options
-    )
-    np.savez(
-        sys.argv[2],
-        seconds=time.process_time() - began,
-        step=np.median(steps),
-        mean=model.X_data_mean.numpy(),
-        variance=model.X_data_var.numpy(),
-        inducing=model.inducing_variable.Z.numpy(),
-        lengthscales=model.kernel.lengthscales.numpy(),
-        signal=[model.kernel.variance.numpy()],
-        noise=[model.likelihood.variance.numpy()],
-    )
-
-
-if __name__ == "__main__":
-    main()
+    with contextlib.suppress(tf.errors.InvalidArgumentError):  # a factorisation failed
+        gpflow.optimizers.Scipy().minimize(
+            model.training_loss,
+            model.trainable_variables,
+            options={"maxiter": iterations},
+            callback=watch,
+        )
+    return {"bound": np.nanmax(bounds), "seconds": time.process_time() - began}

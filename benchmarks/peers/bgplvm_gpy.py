@@ -1,5 +1,6 @@
-"""GPy's BayesianGPLVM from a given start: its fit, and the CPU time it took."""
+"""GPy's BayesianGPLVM from a given start, until its bound reaches a target: the CPU time taken."""
 
+import contextlib
 import sys
 import time
 
@@ -18,21 +19,19 @@ model = GPy.models.BayesianGPLVM(
     kernel=GPy.kern.RBF(dim, given["signal"][0], given["lengthscales"], ARD=True),
     likelihood=GPy.likelihoods.Gaussian(variance=given["noise"][0]),
 )
-start, steps = model.optimizer_array.copy(), []
-for _ in range(7):
-    began = time.process_time()
-    model._objective_grads(start)
-    steps.append(time.process_time() - began)
+evaluate, bounds = model._objective_grads, []
+
+
+def watched(point):
+    loss, gradient = evaluate(point)
+    bounds.append(-loss)
+    if -loss >= given["target"]:
+        raise StopIteration
+    return loss, gradient
+
+
+model._objective_grads = watched
 began = time.process_time()
-model.optimize("lbfgsb", max_iters=int(given["iterations"]))
-np.savez(
-    sys.argv[2],
-    seconds=time.process_time() - began,
-    step=np.median(steps),
-    mean=model.X.mean.values,
-    variance=model.X.variance.values,
-    inducing=model.Z.values,
-    lengthscales=model.kern.lengthscale.values,
-    signal=model.kern.variance.values,
-    noise=model.likelihood.variance.values,
-)
+with contextlib.suppress(StopIteration):
+    model.optimize("lbfgsb", max_iters=int(given["iterations"]))
+np.savez(sys.argv[2], seconds=time.process_time() - began, bound=np.nanmax(bounds))

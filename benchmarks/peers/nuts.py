@@ -1,8 +1,7 @@
 """NumPyro's NUTS on the whitened GP classifier: one chain on one core, until its CPU time is up.
 
-Takes `inputs` [N, D] standardised, `signs` [N], `warmup`, `seconds` and `seed`.
-A table too large for a full warm-up also gives `start` [1 + D]: the chain begins there, adapts
-only its step size, and takes at most 63 leapfrog steps a draw.
+Takes `inputs` [N, D] standardised, `signs` [N], the `scales` [D] of the lengthscales' priors,
+`warmup`, `seconds` and `seed`.
 Saves `draws` [S, 1 + D] of (log σ, log τ), `seconds` of CPU time and `leapfrog_steps`.
 """
 
@@ -15,20 +14,21 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
-from numpyro.infer import NUTS, init_to_median, init_to_value
+from numpyro.infer import NUTS, init_to_median
 
 JITTER = 1e-6
 
 
-def model(inputs, signs):
-    rows, columns = inputs.shape
+def model(inputs, signs, scales):
     variance = numpyro.sample("variance", dist.InverseGamma(1.0, 1.0))
-    lengthscales = numpyro.sample("lengthscales", dist.Gamma(1.0, 1.0).expand([columns]))
-    whitened = numpyro.sample("whitened", dist.Normal().expand([rows]))
+    lengthscales = numpyro.sample("lengthscales", dist.InverseGamma(1.0, scales))
+    whitened = numpyro.sample("whitened", dist.Normal().expand([len(inputs)]))
     scaled = inputs / lengthscales
     half_norms = 0.5 * jnp.sum(scaled**2, axis=1)
     correlation = jnp.exp(scaled @ scaled.T - half_norms[:, None] - half_norms)
-    factor = jax.lax.linalg.cholesky(correlation + JITTER * jnp.eye(rows), symmetrize_input=False)
+    factor = jax.lax.linalg.cholesky(
+        correlation + JITTER * jnp.eye(len(inputs)), symmetrize_input=False
+    )
     latents = jnp.sqrt(variance) * (factor @ whitened)
     numpyro.factor("labels", jax.nn.log_sigmoid(signs * latents).sum())
 
@@ -39,16 +39,9 @@ def main(given, saved):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     numpyro.enable_x64()
     given = np.load(given)
-    data, warmup = (given["inputs"], given["signs"]), int(given["warmup"])
+    data, warmup = (given["inputs"], given["signs"], given["scales"]), int(given["warmup"])
     started = time.process_time()
     kernel = NUTS(model, init_strategy=init_to_median)
-    if "start" in given:
-        start = np.exp(given["start"])
-        values = {"variance": start[0], "lengthscales": start[1:], "whitened": 0 * data[1]}
-        strategy = init_to_value(values=values)
-        kernel = NUTS(
-            model, step_size=0.05, max_tree_depth=6, adapt_mass_matrix=False, init_strategy=strategy
-        )
     state = kernel.init(jax.random.PRNGKey(int(given["seed"])), warmup, None, data, {})
     step = jax.jit(lambda state: kernel.sample(state, data, {}))
     draws, leapfrog_steps = [], []

@@ -26,13 +26,13 @@ class Hyperprior:
         return cls(np.r_[-1.0, np.ones(inputs)], np.zeros(1 + inputs))
 
     @classmethod
-    def scaled(cls, inputs: int, columns: int) -> "Hyperprior":
-        """Each τ ~ InvGamma(1, 2√D), which puts two rows about a lengthscale apart for any D.
+    def scaled(cls, units: Array, columns: int) -> "Hyperprior":
+        """Each τ ~ InvGamma(1, 2√D) in its input's unit, so rows are about a lengthscale apart.
 
         The inputs outnumber the D columns if some are categorical.
         """
-        centre = np.log(2 * np.sqrt(max(columns, 1)))
-        return cls(-np.ones(1 + inputs), np.r_[0, np.full(inputs, centre)])
+        centres = np.log(2 * np.sqrt(columns) * units)
+        return cls(-np.ones(1 + len(units)), np.r_[0, centres])
 
     def log_density(self, parameters: Array) -> float:
         logs = self._logs(parameters)

@@ -33,11 +33,10 @@ class Problem:
         return np.where(self.labels == positive, 1.0, -1.0)
 
     def process(self, positive: int, assumptions: Assumptions) -> Process:
-        inputs = self.inputs.shape[1]
         if assumptions.hyperprior == "poster":
-            hyperprior = Hyperprior.poster(inputs)
+            hyperprior = Hyperprior.poster(self.inputs.shape[1])
         else:
-            hyperprior = Hyperprior.scaled(inputs, len(np.unique(self.encoding.sources)))
+            hyperprior = Hyperprior.scaled(self._units(), len(np.unique(self.encoding.sources)))
         return make_process(self.inputs, self.signs(positive), assumptions.likelihood, hyperprior)
 
     def class_probabilities(self, against_rest: list[Array], classes: int) -> Array:
@@ -47,6 +46,14 @@ class Problem:
         if len(self.positives) == 1:
             shares[:, self.labels.min()] = 1 - shares.sum(axis=1)
         return shares / shares.sum(axis=1, keepdims=True)
+
+    def _units(self) -> Array:
+        """[D]: 1, or half the step of a yes-or-no column, which standardising widens if it is rare."""
+        low, high = self.inputs.min(axis=0), self.inputs.max(axis=0)
+        has_two_values = np.all(
+            (self.inputs == low) | (self.inputs == high) | (self.inputs == 0), 0
+        )
+        return np.where(has_two_values, np.maximum((high - low) / 2, 1), 1.0)
 
 
 def usable_rows(data: TrainingData) -> Array:
