@@ -8,6 +8,7 @@ from engplvm.gplvm.sheet import Sheet
 
 _TURNS = 5
 _FEWEST_HIDDEN_ALONE = 8  # with up to this many columns, each is hidden by itself
+_WIDE, _ENOUGH_CELLS = 50, 15_000  # with so many columns and cells, the last turns add nothing
 _HUBER = 1.5  # sds of the channel: a larger error counts in proportion, and not as its square
 
 
@@ -23,11 +24,13 @@ def explained_by_row(sheet: Sheet, cells: Cells, owners: Array, seed: int) -> Ar
     turns = count if count <= _FEWEST_HIDDEN_ALONE else _TURNS
     by_column = np.tile(np.arange(count) % turns, (len(cells), 1))
     turn = np.random.default_rng(seed).permuted(by_column, axis=1)[:, column]
+    turns = min(turns, -(-turns * _ENOUGH_CELLS // cells.low.size)) if count > _WIDE else turns
     hidden = turn == np.arange(turns)[:, None, None]
     copies = cells[np.tile(np.arange(len(cells)), turns)].hiding(hidden.reshape(-1, len(owners)))
     mean, variance = (
         np.sum(moment.reshape(hidden.shape) * hidden, axis=0) for moment in sheet.predict(copies)
     )
+    cells, variance = cells.hiding(turn >= turns), np.where(turn < turns, variance, 1.0)
     exact, stepped = cells.exact, cells.present & ~cells.exact
     z = np.where(exact, cells.low, 0)
     parts = exact * (_loss(z) - _loss(z - mean))

@@ -4,20 +4,16 @@ A measurement gives z exactly. A count, a level or a value at a limit gives an i
 it, and a gap gives nothing. So one piece of code serves every type of column.
 """
 
-import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.numerics.fast_exp import compiled
+from engplvm.gplvm.tilting import WILD_SCALE, tilt
 
-WILD_SCALE = 2.0  # of the wild part of the noise, a Student-t with 2 degrees of freedom, in sds
-
-_ROOT_2, _ROOT_2PI = math.sqrt(2), math.sqrt(2 * math.pi)
-_FAR = 30.0  # sds: past this a Gaussian's tail underflows
-_THIN = 1e-4  # sds: an interval this narrow is treated as its midpoint
+__all__ = ["WILD_SCALE", "Cells", "Tilted"]
 
 
 class Tilted(NamedTuple):
@@ -54,8 +50,17 @@ class Cells:
 
     def tilt(self, mean: Array | float, variance: Array | float) -> Tilted:
         """Under z ~ N(mean, variance), but for its wild share. Both broadcast to [N, C]."""
-        moments = (np.broadcast_to(np.asarray(m, float), self.low.shape) for m in (mean, variance))
-        return Tilted(*_tilt(self.low, self.high, self.wild, *moments))
+        return Tilted(*tilt(self.low, self.high, self.wild, mean, variance))
+
+    @cached_property
+    def told(self) -> Array:
+        """[C]: the share of a channel's variance that its cells reveal: 1 if all are exact."""
+        return np.mean(np.where(self.exact, 1.0, self.tilt(0.0, 1.0).curvature), axis=0)
+
+    @property
+    def stepped(self) -> Array:
+        """[C] bool: more than a few of the channel's cells are intervals."""
+        return self.exact.sum(axis=0) < 0.9 * self.present.sum(axis=0)
 
     def scores(self) -> Array:
         """[N, C]: each exact z, and each interval's mean under N(0, 1). NaN in a gap."""
@@ -64,70 +69,3 @@ class Cells:
             return self.low
         inside = replace(self, wild=0 * self.wild).tilt(0.0, 1.0).slope
         return np.where(exact | np.isnan(self.low), self.low, inside)
-
-
-@compiled
-def _gaussian_between(a: float, b: float) -> tuple[float, float, float]:
-    """The log mass of N(0, 1) in [a, b], and the mean and mean square there."""
-    sign = 1.0
-    if a < -b:  # the upper tail keeps its digits
-        sign, a, b = -1.0, -b, -a
-    if a > _FAR:
-        return -0.5 * a * a - math.log(a * _ROOT_2PI), sign * (a + 1 / a), a * a + 2
-    a = max(a, -_FAR)
-    mass, at_a = 0.5 * math.erfc(a / _ROOT_2), math.exp(-0.5 * a * a) / _ROOT_2PI
-    first, second = at_a, a * at_a
-    if b < 1.2 * _FAR:
-        at_b = math.exp(-0.5 * b * b) / _ROOT_2PI
-        mass, first, second = mass - 0.5 * math.erfc(b / _ROOT_2), first - at_b, second - b * at_b
-    return math.log(mass), sign * first / mass, 1 + second / mass
-
-
-@compiled
-def _wild_tail(t: float) -> float:
-    """P(T > t) for t ≥ 0, in a form with no cancellation."""
-    root = math.sqrt(2 + t * t)
-    return 1 / (root * (root + t))
-
-
-@compiled
-def _wild_between(a: float, b: float) -> float:
-    if a < -b:
-        a, b = -b, -a
-    above_a = _wild_tail(a) if a > 0 else 1 - _wild_tail(-a)
-    return max(above_a - _wild_tail(b), 1e-300)
-
-
-@compiled
-def _tilt(low: Array, high: Array, wild: Array, mean: Array, variance: Array) -> Array:
-    out = np.zeros((4, *low.shape))
-    for n in range(low.shape[0]):
-        for c in range(low.shape[1]):
-            if math.isnan(low[n, c]):
-                continue
-            sd, share = math.sqrt(variance[n, c]), wild[c]
-            a, b = (low[n, c] - mean[n, c]) / sd, (high[n, c] - mean[n, c]) / sd
-            thin = b - a < _THIN
-            if thin:
-                width, a = (b - a if b > a else 1 / sd), 0.5 * (a + b)
-                log_mass, first, second = math.log(width / _ROOT_2PI) - 0.5 * a * a, a, a * a
-                bend, nearest = 1.0, a
-            else:
-                log_mass, first, second = _gaussian_between(a, b)
-                bend, nearest = min(max(1 - second + first * first, 0.0), 1.0), min(max(a, 0.0), b)
-            if share > 0:
-                room = 2 + (nearest / WILD_SCALE) ** 2
-                if thin:
-                    wild_mass = width / (WILD_SCALE * room * math.sqrt(room))
-                else:
-                    wild_mass = _wild_between(a / WILD_SCALE, b / WILD_SCALE)
-                tame = (1 - share) * math.exp(log_mass)
-                total = tame + share * wild_mass
-                kept, log_mass = tame / total, math.log(total)
-                # The wild part acts as a Gaussian whose precision falls with the distance.
-                pull = (1 - kept) * 3 / (WILD_SCALE**2 * room)
-                first, bend = kept * first + pull * nearest, kept * bend + pull * (nearest != 0)
-                second = kept * second + pull * nearest * nearest
-            out[0, n, c], out[1, n, c] = log_mass, first / sd
-            out[2, n, c], out[3, n, c] = bend / variance[n, c], second
-    return out

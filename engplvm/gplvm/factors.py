@@ -57,22 +57,25 @@ def _hermite(scores: Array) -> Array:
     return jumps @ hermevander(edges, _TERMS - 1) / np.sqrt(factorial(np.arange(1, _TERMS + 1)))
 
 
-def fit_factors(covariance: Array, cells: Cells, dim: int, noise: Array | None = None) -> Mapping:
-    """Maximum likelihood, by turns between the loadings and the `noise` that it starts from."""
+def fit_factors(covariance: Array, cells: Cells, dim: int) -> Mapping:
+    """Maximum likelihood, by turns between the loadings and the noise.
+
+    Steps and gaps make a channel's covariances less sure. It is weighed as if they were noise.
+    """
     total, rows = np.maximum(covariance.diagonal(), LEAST_NOISE), cells.present.sum(axis=0)
-    floor = total * np.where(cells.exact.any(axis=0), LEAST_NOISE, LEAST_STEPPED_NOISE)
-    noise, strongest = total / 2 if noise is None else noise, (len(total) - dim, len(total) - 1)
+    floor = total * np.where(cells.stepped, LEAST_STEPPED_NOISE, LEAST_NOISE)
+    blur = total * (1 / np.maximum(cells.told, 0.01) - 1)
+    blurred, noise = covariance + np.diag(blur), total / 2
+    strongest = len(total) - dim, len(total) - 1
     for _ in range(_MOST_ROUNDS):
-        sds = np.sqrt(noise)
-        sizes, axes = eigh(
-            covariance / sds / sds[:, None], subset_by_index=strongest, check_finite=False
-        )
+        sds = np.sqrt(noise + blur)
+        sizes, axes = eigh(blurred / sds / sds[:, None], subset_by_index=strongest)
         loadings = (axes * np.sqrt(np.maximum(sizes - 1, 1e-9)) * sds[:, None]).T[::-1]
         left = np.maximum(total - np.sum(loadings**2, axis=0), floor)
         # A few rows' worth of the average keeps one channel from taking an axis for itself.
-        left = (rows * left + (2 + dim) * total * np.mean(left / total)) / (rows + 2 + dim)
-        noise, change = left, np.mean(np.abs(np.log(left / noise)))
-        if change < _SETTLED:
+        belief = (2 + dim) / (rows * cells.told + 2 + dim)
+        noise = left + belief * (total * np.mean(left / total) - left)
+        if np.mean(np.abs(np.log((noise + blur) / sds**2))) < _SETTLED:
             break
     identity, ones = np.eye(dim), np.ones(len(total))
     return Mapping(

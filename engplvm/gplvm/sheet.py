@@ -146,12 +146,15 @@ def refine(
     rounds: int,
     rng: np.random.Generator,
     prior: LatentPrior = STANDARD,
+    *,
+    known: int | None = None,
 ) -> Sheet:
-    """Learn from these rows. The first of them must be those that the sheet already holds."""
-    new = slice(len(sheet.latents), None)
-    latents = np.concatenate([sheet.latents, sheet.place(cells[new], prior.of_rows(new)).mean])
+    """Learn from these rows. The first `known` are the sheet's own, by default all that it has."""
+    latents = sheet.latents[:known]
+    new = slice(len(latents), None)
+    latents = np.concatenate([latents, sheet.place(cells[new], prior.of_rows(new)).mean])
     curved = not kernel_named(sheet.mapping.kernel).is_linear
-    floor = np.where(cells.exact.any(axis=0), LEAST_NOISE, LEAST_STEPPED_NOISE)
+    floor = np.where(cells.stepped, LEAST_STEPPED_NOISE, LEAST_NOISE)
     pairs = -(-_DRAWS // (2 * len(cells)))
     drawn_cells, counts = cells[np.repeat(np.arange(len(cells)), 2 * pairs)], cells.present.sum(0)
     for round_ in range(rounds):
