@@ -25,8 +25,8 @@ from engplvm.errors import InputError
 from engplvm.matrix import Matrix
 from engplvm.runtime import records
 from engplvm.specs import parse_spec
-from engplvm.tables.roles import unnamed
-from engplvm.tables.rows import encode_labels
+from engplvm.tables.levels import encode_labels
+from engplvm.tables.names import unnamed
 
 FORMAT = 1
 _MAGIC = b"engplvm estimator\n"

@@ -12,45 +12,57 @@ from engplvm.errors import InputError
 
 
 def table_bytes(table: Any) -> bytes:
-    """From a path, a file's bytes, a DataFrame, an array, or a list of rows."""
+    """From a path, bytes, a frame, an array, a sparse matrix, AnnData or a list of rows."""
     if isinstance(table, str | os.PathLike):
         return Path(table).expanduser().read_bytes()
     if isinstance(table, bytes):
         return table
+    if np.ma.isMaskedArray(table):
+        table = table.astype(float).filled(np.nan) if table.dtype.kind in "biuf" else table.tolist()
     if isinstance(table, np.ndarray) and table.dtype == object:
-        table = table.tolist()
+        import pandas as pd
+
+        table = np.where(pd.isna(table), None, table).tolist()
     if isinstance(table, list | tuple):
         return json_body(table)["content"]
+    if hasattr(table, "write_h5ad"):
+        return _h5ad_bytes(table)
     file = io.BytesIO()
     if isinstance(table, np.ndarray):
-        np.save(
-            file, np.ma.filled(table.astype(float), np.nan) if np.ma.is_masked(table) else table
-        )
-    elif hasattr(table, "to_parquet"):
-        frame = _storable(table)
-        try:
-            frame.to_parquet(file)
-        except (TypeError, ValueError, NotImplementedError) as error:
-            raise InputError(f"The DataFrame cannot be sent: {error}") from None
+        np.save(file, table)
+    elif hasattr(table, "tocsr"):
+        from scipy.sparse import save_npz
+
+        save_npz(file, table.tocsr(), compressed=False)
     else:
-        raise InputError(
-            "A table is a path, a DataFrame, an array or a list of rows, "
-            f"not {type(table).__name__}."
-        )
+        from pyarrow.parquet import write_table
+
+        write_table(_as_arrow(table), file)
     return file.getvalue()
 
 
-def _storable(frame: Any) -> Any:
-    """Parquet wants distinct names as text, and one type in each column."""
-    frame = frame.set_axis([str(name) for name in frame.columns], axis=1)
-    if frame.columns.has_duplicates:
+def _as_arrow(table: Any) -> Any:
+    from engplvm.tables.arrow import arrow_of_frame
+
+    if (arrow := arrow_of_frame(table)) is None:
         raise InputError(
-            f'More than one column is named "{frame.columns[frame.columns.duplicated()][0]}".'
+            "A table is a path, a pandas or polars DataFrame, an array, a sparse matrix, AnnData "
+            f"or a list of rows, not {type(table).__name__}."
         )
-    if frame.index.name in frame.columns:
-        frame = frame.reset_index(drop=True)
-    elif not np.array_equal(frame.index, np.arange(len(frame))):
-        # A range of numbers would be stored as metadata, and so not come back as the rows' ids.
-        frame = frame.set_axis(frame.index.to_flat_index().map(str))
-    mixed = frame.columns[frame.dtypes == np.dtype(object)]
-    return frame.astype(dict.fromkeys(mixed, "string"))
+    return arrow
+
+
+def _h5ad_bytes(adata: Any) -> bytes:
+    """Only the parts that can be read, with the caller's object left as it is."""
+    import anndata
+    import h5py
+
+    parts = {"X": adata.X, "obs": adata.obs, "var": adata.var[[]], "layers": dict(adata.layers)}
+    if adata.raw is not None:
+        parts["raw"] = {"X": adata.raw.X, "var": adata.raw.var[[]]}
+    file = io.BytesIO()
+    with h5py.File(file, "w") as h5, anndata.settings.override(allow_write_nullable_strings=True):
+        for name, part in parts.items():
+            if part is not None:
+                anndata.io.write_elem(h5, name, part)
+    return file.getvalue()

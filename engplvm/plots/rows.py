@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from engplvm.arrays import Array
 from engplvm.errors import InputError
 from engplvm.plots.panels import literal_text, panels, wrapped
-from engplvm.tables.rows import encode_labels
+from engplvm.tables.levels import encode_labels
 
 _MARKERS = "os^Dv"
 _COLOURS = 10

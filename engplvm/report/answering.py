@@ -13,7 +13,7 @@ from engplvm.matrix import Matrix
 from engplvm.prediction.outliers import ODD
 from engplvm.report.outputs import Answered, Names, cell_columns, with_notes
 from engplvm.runtime.records import Record
-from engplvm.tables import Table, new_rows
+from engplvm.tables import Layout, Table, new_rows
 
 MOST_FILLS = 25_000_000  # cells in one answer, each of which has a value, an sd and an interval
 
@@ -32,8 +32,7 @@ class Question:
 
     @classmethod
     def read(cls, table: Table, layout: Record) -> Self:
-        values, ids = new_rows(table, layout)
-        return cls(Matrix(values), ids, table.notes, not table.has_header)
+        return cls(*new_rows(table, Layout.from_json(layout)))
 
     def __getitem__(self, rows: slice) -> Self:
         return replace(self, values=Matrix(self.values.stored[rows]), ids=self.ids[rows])

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from engplvm.arrays import Array
 from engplvm.errors import InputError
 from engplvm.report.courses import Courses
 from engplvm.runtime.records import Record
@@ -27,7 +26,7 @@ class ColumnViews:
         """`levels` is None for a column that is coloured on a scale."""
         if name not in self._table.names:
             raise InputError(f"The table has no column named {quoted(name)}.")
-        cells = _shown(self._table, name, np.array(self._embedding["rows"], int))
+        cells = self._table.shown(name, np.array(self._embedding["rows"], int))
         if isinstance(cells, np.ndarray):
             cells = [value if np.isfinite(value) else None for value in cells.tolist()]
         return self._courses.of(name) | {"values": cells, "levels": self._levels(name, cells)}
@@ -45,11 +44,3 @@ class ColumnViews:
         order = {level: rank for rank, level in enumerate(kind.levels if kind else [])}
         common = [level for level, _ in counts.most_common(_COLOURED_LEVELS)]
         return sorted(common, key=lambda level: (order.get(level, len(order)), level))
-
-
-def _shown(table: Table, name: str, rows: Array) -> Array | list[str | None]:
-    column = table.names.index(name)
-    if not table.parsed.text[column].any():
-        return table.parsed.values[column, rows]
-    cells, gaps = table.text(column).take(rows).to_pylist(), table.parsed.missing[column, rows]
-    return [None if gap else cell for cell, gap in zip(cells, gaps, strict=True)]

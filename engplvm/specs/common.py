@@ -1,6 +1,42 @@
 """The fields that every kind of job has."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+MAX_LEVELS = 100  # of an ordinal or categorical feature
+_MAX_ENTRIES = 50_000
+
+
+def _one_fault_at_most(expected: type | tuple[type, ...], wording: str) -> BeforeValidator:
+    """Pydantic would otherwise describe every faulty entry of a huge mapping."""
+
+    def check(entries: Any) -> Any:
+        if not isinstance(entries, dict):
+            return entries
+        if len(entries) > _MAX_ENTRIES:
+            raise ValueError(f"it may name at most {_MAX_ENTRIES:,} columns")
+        for name, value in entries.items():
+            items = value if isinstance(value, list | tuple) else [value]
+            if len(items) > MAX_LEVELS or not all(isinstance(item, expected) for item in items):
+                raise ValueError(f'"{str(name)[:60]}" must be given {wording}')
+        # Frames may have numbers for names, and one code needs no list around it.
+        return {
+            str(name): [value] if isinstance(value, int | float) else value
+            for name, value in entries.items()
+        }
+
+    return BeforeValidator(check)
+
+
+ColumnTypes = Annotated[
+    dict[str, str | list[str]],
+    _one_fault_at_most(str, f"a type, or a list of up to {MAX_LEVELS} levels as text"),
+]
+MissingCodes = Annotated[
+    Literal["auto", "none"] | dict[str, list[float]],
+    _one_fault_at_most((int, float), f"a list of up to {MAX_LEVELS} numbers"),
+]
 
 
 class CommonSpec(BaseModel):
@@ -17,8 +53,15 @@ class CommonSpec(BaseModel):
         fail_fast=True,
         description="Columns to use as features though they look like ids, dates or classes.",
     )
-    column_types: dict[str, str] = Field(
-        default={}, description="Types by column name. Each omitted one is worked out."
+    column_types: ColumnTypes = Field(
+        default={},
+        description="By column name: continuous, positive, count, binary, ordinal, categorical, "
+        "or an ordinal column's levels in order. Each omitted one is worked out.",
+    )
+    missing_codes: MissingCodes = Field(
+        default="auto",
+        description='Numbers such as -999 that stand for a missing value: "auto", "none", or '
+        "lists by column name, where each omitted column is worked out.",
     )
     seed: int = Field(default=0, ge=0, lt=2**63, description="One seed gives one answer.")
     time_limit: float | None = Field(

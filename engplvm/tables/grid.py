@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engplvm.arrays import Array
-from engplvm.tables.options import check_size
+from engplvm.tables.numbers import TEXT
+from engplvm.tables.options import check_text_size
 
-TEXT = pa.large_string()
 _BLOCK_CELLS = 50_000  # Python's strings take ten times the memory of Arrow's
 
 
@@ -24,7 +24,7 @@ class Grid:
 
     def columns(self, rows: Array, width: int) -> pa.Array:
         """The cells of these rows, column after column."""
-        check_size(len(rows), width)
+        check_text_size(len(rows) * width)
         column = np.arange(width)[:, None]
         index = np.where(
             column < self.lengths[rows], self.starts[rows] + column, len(self.cells) - 1
@@ -44,13 +44,27 @@ def make_grid(rows: Iterable[tuple[int, list[str]]]) -> Grid:
         lengths.append(len(row))
         pending += row
         if len(pending) > _BLOCK_CELLS:
-            check_size(len(numbers) - 1, min(lengths[-2:]))
+            check_text_size(sum(map(len, blocks)) - max(lengths[0], lengths[-1]))
             blocks.append(pc.utf8_trim_whitespace(pa.array(pending, TEXT)))
             pending = []
     blocks.append(pc.utf8_trim_whitespace(pa.array([*pending, ""], TEXT)))
-    cells = pa.concat_arrays(blocks)
-    sizes = np.array(lengths, dtype=np.int64)
+    return _grid(pa.concat_arrays(blocks), np.array(lengths, np.int64), np.array(numbers, np.int64))
+
+
+def transposed(grid: Grid, rows: Array) -> Grid:
+    """These rows as columns. A header that lacks the corner above the row names gets one."""
+    width = int(grid.lengths[rows].max())
+    cells = grid.columns(rows, width)
+    if len(rows) > 1 and grid.lengths[rows[0]] == width - 1:
+        places = np.arange(len(cells)).reshape(width, -1)
+        places[:, 0] = np.roll(places[:, 0], 1)
+        cells = cells.take(places.ravel())
+    padded = pa.concat_arrays([cells, pa.array([""], TEXT)])
+    return _grid(padded, np.full(width, len(rows)), np.arange(1, width + 1))
+
+
+def _grid(cells: pa.Array, sizes: Array, numbers: Array) -> Grid:
     starts = np.cumsum(sizes) - sizes
     filled = np.r_[-1, np.flatnonzero(pc.binary_length(cells).to_numpy())]
     last_filled = filled[np.searchsorted(filled, starts + sizes) - 1]
-    return Grid(cells, starts, sizes, np.maximum(last_filled - starts + 1, 0), np.array(numbers))
+    return Grid(cells, starts, sizes, np.maximum(last_filled - starts + 1, 0), numbers)

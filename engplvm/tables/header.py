@@ -1,5 +1,6 @@
 """Which row names the columns, if any does."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +9,13 @@ from engplvm.arrays import Array
 from engplvm.errors import InputError
 from engplvm.tables import numbers
 from engplvm.tables.grid import Grid
-from engplvm.tables.roles import ID_NAME, LABEL_NAME
+from engplvm.tables.names import ID_NAME, LABEL_NAME
 from engplvm.wording import quoted
 
 _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 200_000
+_UNIT_SIGN = re.compile(r"[µμ°²³Ω‰]|^[%$€£]$|^[(\[].+[)\]]$|^[a-zA-Z]{1,4}/[a-zA-Z]{1,3}$")
+_LONGEST_UNIT = 12
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ def look_at(grid: Grid, rows: Array, missing: list[str]) -> Top:
     return Top(grid, rows, width, ~empty, number, text, numeric & number[lower].any(0))
 
 
-def find_header(top: Top, *, units_allowed: bool) -> tuple[int | None, int]:
+def find_header(top: Top) -> tuple[int | None, int]:
     """The header's place among `top.rows`, and the place of the first row of data."""
     words, figures = top.text[:, top.numeric].sum(1), top.number[:, top.numeric].sum(1)
     filled = top.filled.sum(1)
@@ -60,8 +63,10 @@ def find_header(top: Top, *, units_allowed: bool) -> tuple[int | None, int]:
     names = names[(filled[names] > 1) | (top.width <= 2)]
     if len(names):
         header, first = _best_names(top, names)
-        if first in names and not units_allowed:
-            raise _two_headers(*top.grid.numbers[top.rows[[header, first]]])
+        # The upper of two full rows of names may lack only the name of the ids.
+        adjacent = header - 1 in names and top.rows[header] == top.rows[header - 1] + 1
+        if adjacent and _names_every_number(top, header - 1):
+            return header - 1, header
         return header, first
     first = 0
     while first < len(above) and _is_title(top, first):
@@ -72,6 +77,37 @@ def find_header(top: Top, *, units_allowed: bool) -> tuple[int | None, int]:
         word = top.grid.row(top.rows[first])[np.argmax(top.text[first] & top.numeric)]
         raise _header_or_data(top, first, f"holds both numbers and text ({quoted(word)})")
     return None, first
+
+
+def units_row(top: Top, header: int, row: int, refuse: bool) -> bool:
+    """Whether this row of the grid, just below the header, holds units. May refuse if unclear."""
+    if not len(places := np.flatnonzero(top.rows == row)):
+        return False
+    place = places[0]
+    words, figures = top.text[place, top.numeric].sum(), top.number[place, top.numeric].sum()
+    if not words or (figures and (words <= figures or 2 * words < top.numeric.sum())):
+        return False
+    if _are_units(top, place):
+        return True
+    if not refuse or (not figures and top.text[place + 1 :, top.numeric & top.text[place]].any()):
+        return False  # such text is found among the numbers too, as "<LOD" is
+    raise _two_headers(*top.grid.numbers[[header, row]])
+
+
+def _words_above_numbers(top: Top, place: int) -> list[str]:
+    cells = top.grid.row(top.rows[place])
+    return [cells[column] for column in np.flatnonzero(top.text[place] & top.numeric)]
+
+
+def _names_every_number(top: Top, place: int) -> bool:
+    fits = top.grid.lengths[top.rows[place]] >= top.width
+    return fits and len(set(_words_above_numbers(top, place))) >= max(2, top.numeric[1:].sum())
+
+
+def _are_units(top: Top, place: int) -> bool:
+    words = _words_above_numbers(top, place)
+    short = all(len(word) <= _LONGEST_UNIT and " " not in word for word in words)
+    return short and any(map(_UNIT_SIGN.search, words))
 
 
 def _best_names(top: Top, places: Array) -> tuple[int, int]:

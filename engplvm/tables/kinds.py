@@ -27,14 +27,14 @@ def infer_kinds(values: Array | Matrix) -> list[ColumnKind]:
 
 def infer_types(columns: Sequence[Tally]) -> list[Verdict]:
     """Judged together, since a rare species is a count though it shows only 0 and 1."""
-    abundances = _are_abundances(columns)
+    abundances = are_abundances(columns)
     counts = 2 * sum(column.whole for column in columns if column.distinct > 1) > sum(
         column.distinct > 1 for column in columns
     )
     verdicts = []
     for column in columns:
         if not (abundances and column.low == 0):
-            verdicts.append(_type_alone(column))
+            verdicts.append(type_alone(column))
         elif counts and column.whole:
             verdicts.append(Verdict("count", "whole numbers in a table of counts"))
         else:
@@ -42,7 +42,7 @@ def infer_types(columns: Sequence[Tally]) -> list[Verdict]:
     return verdicts
 
 
-def _type_alone(column: Tally) -> Verdict:
+def type_alone(column: Tally) -> Verdict:
     if column.distinct < 2:
         return Verdict("continuous", "one value")
     if column.distinct == 2 and (
@@ -66,7 +66,7 @@ def _evenly_stepped(values: Array) -> bool:
         return bool(steps.sum() <= 2 * len(steps) and np.allclose(steps, steps.round(), atol=0.05))
 
 
-def _are_abundances(columns: Sequence[Tally]) -> bool:
+def are_abundances(columns: Sequence[Tally]) -> bool:
     """Many columns rise from a heap at zero into a tail, with no ceiling in common."""
     varied = [column for column in columns if column.distinct > 1]
     from_zero = [column for column in varied if column.low == 0]

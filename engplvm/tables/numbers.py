@@ -1,5 +1,6 @@
-"""Cells of text as numbers. Every function takes a flat Arrow array of strings."""
+"""Cells of text as numbers. The cells are a flat Arrow array of strings."""
 
+import contextlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 from engplvm.arrays import Array
 from engplvm.tables.options import Decimal
 
+TEXT = pa.large_string()
 MISSING = [
     *("", "?", ".", "-", "--", "–", "—"),
     *("NA", "na", "N/A", "n/a", "n.a.", "#N/A", "#NV", "<NA>"),
@@ -24,6 +26,7 @@ ANY_NUMBER = (
 _SPACES = r" '’\x{a0}\x{202f}\x{2009}"
 _OTHER_MARK: dict[Decimal, Decimal] = {".": ",", ",": "."}
 _EVIDENCE_CELLS = 100_000
+_BLOCK_CELLS = 50_000
 
 
 @dataclass(frozen=True)
@@ -62,17 +65,42 @@ def find_decimal(cells: pa.Array) -> Decimal | None:
 def parse(cells: pa.Array, decimal: Decimal, missing_spellings: list[str]) -> Parsed:
     values = np.full(len(cells), np.nan)
     missing = among(cells, missing_spellings)
-    plain = matches(cells, _plain(decimal)) & ~missing
-    values[plain] = _to_floats(cells if plain.all() else cells.filter(plain), decimal)
-    rest = np.flatnonzero(~plain & ~missing)
-    if len(rest):
-        values[rest] = _parse_rare_spellings(cells.take(rest), decimal)
-    # A marker such as -999 is written -999.0 in a column of fractions.
-    markers = pa.array(missing_spellings, cells.type)
-    for marker in _to_floats(markers.filter(matches(markers, _plain(decimal))), decimal):
+    for first in range(0, len(cells), _BLOCK_CELLS):
+        block, filled = slice(first, first + _BLOCK_CELLS), ~missing[first : first + _BLOCK_CELLS]
+        part = cells[block] if filled.all() else cells[block].filter(filled)
+        values[block][filled] = _parse_filled(part, decimal)
+    for marker in markers(missing_spellings, decimal):
         missing |= values == marker
     values[missing] = np.nan
     return Parsed(values, missing, np.isnan(values) & ~missing)
+
+
+def markers(missing_spellings: list[str], decimal: Decimal) -> Array:
+    """The numbers among them, since -999 is written -999.0 in a column of fractions."""
+    cells = pa.array(missing_spellings, TEXT)
+    return _to_floats(cells.filter(matches(cells, _plain(decimal))), decimal)
+
+
+def as_text(values: Array) -> pa.Array:
+    """With every digit, no ".0" and an empty cell for a gap."""
+    values = values.astype(float, copy=False)
+    whole = (np.abs(values) < 2**63) & (values == np.floor(values))
+    digits = pa.array(np.where(whole, values, 0).astype(np.int64)).cast(TEXT)
+    if whole.all():
+        return digits
+    return pc.if_else(whole, digits, pa.array(values, from_pandas=True).cast(TEXT)).fill_null("")
+
+
+def _parse_filled(cells: pa.Array, decimal: Decimal) -> Array:
+    if decimal == "." and matches(cells[:100], _plain(decimal)).all():
+        with contextlib.suppress(pa.ArrowInvalid):  # most blocks hold nothing but plain numbers
+            return _to_floats(cells, decimal)
+    values = np.full(len(cells), np.nan)
+    plain = matches(cells, _plain(decimal))
+    values[plain] = _to_floats(cells.filter(plain), decimal)
+    if not plain.all():
+        values[~plain] = _parse_rare_spellings(cells.filter(~plain), decimal)
+    return values
 
 
 def _parse_rare_spellings(cells: pa.Array, decimal: Decimal) -> Array:

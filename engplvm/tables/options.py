@@ -8,7 +8,9 @@ from engplvm.errors import InputError
 
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 50_000
-MAX_CELLS = 25_000_000
+MAX_CELLS = 100_000_000  # of a dense table, and the stored values of a sparse one
+MAX_TEXT_CELLS = 25_000_000  # that are held as text, which takes several times the memory
+MAX_TEXT_BYTES = 256 * 2**20  # that the repeated strings of a binary file may expand to
 
 Decimal = Literal[".", ","]
 
@@ -38,7 +40,15 @@ class ReadOptions(BaseModel):
     )
     last_row: int | None = Field(default=None, ge=1, le=10**9, description="The last row of data.")
     sheet: str | None = Field(
-        default=None, description="The sheet of a workbook. Omitted: the first with numbers."
+        default=None,
+        description="The sheet of a workbook, the file in an archive, or the array in an npz or "
+        "MATLAB file. Omitted: the one that holds the table.",
+    )
+    layer: str | None = Field(
+        default=None, description='The layer of an h5ad file, or "raw". Omitted: its X.'
+    )
+    transpose: bool = Field(
+        default=False, description="Read the file's columns as rows, and its rows as columns."
     )
     missing: str | None = Field(
         default=None, description='More spellings of a missing value, such as "-999|n.d.".'
@@ -59,11 +69,28 @@ def parse_options(fields: dict[str, Any]) -> ReadOptions:
         ) from None
 
 
-def check_size(rows: int, columns: int) -> None:
-    for count, limit, what in [
-        (rows, MAX_ROWS, "rows"),
-        (columns, MAX_COLUMNS, "columns"),
-        (rows * columns, MAX_CELLS, "cells"),
-    ]:
-        if count > limit:
-            raise InputError(f"The table has more than {limit:,} {what}, which is the limit.")
+def check_size(rows: int, columns: int, stored: int | None = None) -> None:
+    """`stored` counts the values of a sparse table."""
+    check_limit(rows, MAX_ROWS, "rows")
+    check_limit(columns, MAX_COLUMNS, "columns")
+    if stored is None:
+        check_limit(rows * columns, MAX_CELLS, "cells")
+    else:
+        check_limit(stored, MAX_CELLS, "stored values")
+
+
+def check_file_size(
+    options: ReadOptions, rows: int, columns: int, stored: int | None = None
+) -> None:
+    """For a shape as it stands in a file."""
+    check_size(*((columns, rows) if options.transpose else (rows, columns)), stored)
+
+
+def check_text_size(cells: int, text_bytes: int = 0) -> None:
+    check_limit(cells, MAX_TEXT_CELLS, "cells that must be read as text")
+    check_limit(text_bytes, MAX_TEXT_BYTES, "bytes of text")
+
+
+def check_limit(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise InputError(f"The table has more than {limit:,} {what}, which is the limit.")

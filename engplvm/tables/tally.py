@@ -21,18 +21,12 @@ class Tally:
     present: int
     mean: float
     whole: bool
+    low: float
+    high: float
 
     @property
-    def low(self) -> float:
-        return float(self.values[0]) if self.present else np.nan
-
-    @property
-    def high(self) -> float:
-        return float(self.values[-1]) if self.present else np.nan
-
-    @property
-    def is_complete(self) -> bool:
-        return self.distinct == len(self.values)
+    def is_finite(self) -> bool:
+        return not (self.low == -np.inf or self.high == np.inf)
 
 
 def tally(cells: Array, zeros: int = 0) -> Tally:
@@ -40,7 +34,7 @@ def tally(cells: Array, zeros: int = 0) -> Tally:
     ordered = np.sort(np.append(cells, 0.0) if zeros else cells).astype(float, copy=False)
     ordered = ordered[: ordered.searchsorted(np.nan)]
     if not len(ordered):
-        return Tally(ordered, np.zeros(0, int), 0, 0, np.nan, True)
+        return Tally(ordered, np.zeros(0, int), 0, 0, np.nan, True, np.nan, np.nan)
     edges = np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]).nonzero()[0]
     values, counts = ordered[edges[:-1]], edges[1:] - edges[:-1]
     if zeros:
@@ -51,7 +45,7 @@ def tally(cells: Array, zeros: int = 0) -> Tally:
     whole = bool((values == np.floor(values)).all())
     if distinct > len(_ENDS):
         values, counts = values[_ENDS], counts[_ENDS]
-    return Tally(values, counts, distinct, present, mean, whole)
+    return Tally(values, counts, distinct, present, mean, whole, *values[[0, -1]].tolist())
 
 
 def tallies(matrix: Matrix) -> Iterator[Tally]:

@@ -26,7 +26,7 @@ def sent(table):
     ],
 )
 def test_python_values_arrive(table):
-    np.testing.assert_array_equal(sent(table)[0].values, FRAME)
+    np.testing.assert_array_equal(sent(table)[0].values[:], FRAME)
 
 
 @pytest.mark.parametrize("ids", [["2024-01-31", "2024-02-01"], ["NA", "ZA"]])
@@ -35,5 +35,5 @@ def test_any_index_names_the_rows(ids):
 
 
 def test_a_column_that_cannot_be_sent_is_named():
-    with pytest.raises(InputError, match="column wave"):
+    with pytest.raises(InputError, match='Column "wave"'):
         table_bytes(FRAME.assign(wave=1j))

@@ -77,15 +77,15 @@ def test_a_sheet_of_notes_is_passed_over_and_another_can_be_picked():
     content = written(workbook(**sheets).save)
     data, _, layout = read(content)
     assert data.values[:].tolist() == [[1.5], [2.5]]
-    assert '"June"' in layout["notes"][0]
-    assert read(content, sheet="June")[0].values.tolist() == [[7.5], [8.5]]
+    assert '"June"' in layout.notes[0]
+    assert read(content, sheet="June")[0].values[:].tolist() == [[7.5], [8.5]]
     with pytest.raises(InputError, match='no sheet "July"'):
         read(content, sheet="July")
 
 
 def test_a_decimal_option_leaves_stored_numbers_alone():
     content = written(workbook(Data=[["a", "b"], [1.234, "3,5"], [2.5, "4,5"]]).save)
-    assert read(content, decimal=",")[0].values.tolist() == [[1.234, 3.5], [2.5, 4.5]]
+    assert read(content, decimal=",")[0].values[:].tolist() == [[1.234, 3.5], [2.5, 4.5]]
 
 
 def stray_cell():
@@ -108,7 +108,7 @@ def stray_cell():
         (b'[{"a": 1.5}, {"a": Infinity}]', "row 2 .* infinite"),
         (b"[[1, 2], [3]]", "Row 2 has 1"),
         (b'{"rows": 3}', "JSON rows"),
-        (b'{"a": [1, 2], "b": [3, 4]}', "JSON rows"),
+        (b'{"a": [1, 2], "b": [3]}', "same length"),
         (b"[]", "no rows"),
         (b"\x89PNG\r\n\x1a\n\0\0", "not"),
     ],

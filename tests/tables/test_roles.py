@@ -8,7 +8,7 @@ import pytest
 
 from engplvm.errors import InputError
 from engplvm.specs.common import CommonSpec
-from engplvm.tables import new_rows, read_table, training_rows
+from engplvm.tables import describe, new_rows, read_table, training_rows
 
 RANDOM = np.random.default_rng(0)
 N = 12
@@ -32,7 +32,7 @@ def with_column(name, cells):
         ("site_id", [3, 8] * 6, "ignored"),
         ("zip", [f"{7 * row:05}" for row in range(N)], "id"),
         ("who", [f"s{row}" for row in range(N)], "id"),
-        ("colour", ["red", "blue"] * 6, "ignored"),
+        ("colour", ["red", "blue"] * 6, "feature"),
         ("seen", ["31.01.2024", "01.02.2024"] * 6, "ignored"),
         ("seen", 45_000 + 9 * np.arange(N), "ignored"),
         ("date", [20240131, 20230201] * 6, "ignored"),
@@ -52,9 +52,9 @@ def with_column(name, cells):
 )
 def test_suggested_roles(name, cells, role):
     data, _, layout = train(with_column(name, cells))
-    assert layout["columns"][1]["role"] == role
+    assert layout.columns[1].role == role
     assert (name in data.columns) == (role == "feature")
-    json.dumps(layout, allow_nan=False)
+    json.dumps(layout.to_json(), allow_nan=False)
 
 
 def test_each_role_can_be_overridden():
@@ -68,7 +68,7 @@ def test_each_role_can_be_overridden():
 
 def test_ignoring_a_column_settles_its_bad_cell():
     content = with_column("length", [*MASS[1:], "about 3"])
-    assert "about 3" in read_table(content.encode()).describe()["columns"][1]["problem"]
+    assert "about 3" in describe(read_table(content.encode()))["columns"][1]["problem"]
     assert train(content, ignore=["length"])[0].columns == ["mass"]
 
 
@@ -78,7 +78,7 @@ def test_ignoring_a_column_settles_its_bad_cell():
         ({"label": "Kind"}, 'Did you mean "kind"'),
         ({"ignore": ["year"]}, '"ignore" names the column "year"'),
         ({"label": "kind", "include": ["kind"]}, '"label" and in "include"'),
-        ({"include": ["kind"]}, 'row 2 holds "a"'),
+        ({"column_types": {"kind": "count"}}, 'row 2 holds "a"'),
     ],
 )
 def test_bad_choices_are_refused(spec, message):
@@ -101,7 +101,7 @@ def test_labels_stay_as_typed(cells, classes, unlabelled):
 
 
 def test_near_twins_and_unlabelled_rows_are_noted():
-    notes = train(with_column("k", ["a", "A", "1", "1.0", "10", "?"] * 2), label="k")[2]["notes"]
+    notes = train(with_column("k", ["a", "A", "1", "1.0", "10", "?"] * 2), label="k")[2].notes
     assert [note[:22] for note in notes[:2]] == ['The labels "1", "1.0" ', 'The labels "A", "a" ar']
     assert notes[2:] == ["There is no label in rows 7, 13."]
 
@@ -142,14 +142,14 @@ LAYOUT = train("id;a;b;kind\nr1;1,5;2;x\nr2;2,5;7;y\n", label="kind")[2]
     ],
 )
 def test_new_rows_follow_the_training_table(content, values, ids):
-    found, found_ids = new_rows(read_table(content.encode()), LAYOUT)
-    np.testing.assert_array_equal(found, values)
+    found, found_ids, *_ = new_rows(read_table(content.encode()), LAYOUT)
+    np.testing.assert_array_equal(found[:], values)
     assert found_ids == ids
 
 
 def test_a_header_of_numbers_is_known_again_from_one_row():
     layout = train("sample,400,410\na,.1,.2\nb,.3,.1\n")[2]
-    assert new_rows(read_table(b"410,400\n.5,.25\n"), layout)[0].tolist() == [[0.25, 0.5]]
+    assert new_rows(read_table(b"410,400\n.5,.25\n"), layout).values[:].tolist() == [[0.25, 0.5]]
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ def test_reads_as_the_clean_file(name):
 
 @pytest.mark.parametrize("name", ["title", "group names", "underlined header", "footnote"])
 def test_what_is_skipped_is_noted(name):
-    assert "Skipped row" in " ".join(read(SAME[name])[2]["notes"])
+    assert "Skipped row" in " ".join(read(SAME[name])[2].notes)
 
 
 AMBIGUOUS = {
@@ -96,7 +96,7 @@ def test_the_option_that_the_message_names_settles_it(name):
     content, message, options = AMBIGUOUS[name]
     with pytest.raises(InputError, match=message):
         read(content)
-    np.testing.assert_array_equal(read(content, **options)[0].values, VALUES)
+    np.testing.assert_array_equal(read(content, "kind", **options)[0].values[:], VALUES)
 
 
 @pytest.mark.parametrize(("decimal", "value"), [(".", 1234), (",", 1.234)])
@@ -104,7 +104,7 @@ def test_thousands_or_decimals_is_never_guessed(decimal, value):
     content = "a;b\n1,234;5\n2,500;6\n"
     with pytest.raises(InputError, match=r'Column "a", row 2 holds "1,234".*"decimal"'):
         read(content)
-    assert read(content, decimal=decimal)[0].values[0, 0] == value
+    assert read(content, decimal=decimal)[0].values[0][0] == value
 
 
 @pytest.mark.parametrize(
@@ -179,11 +179,11 @@ def test_headers_of_other_programs(content, columns, ids):
 
 def test_a_missing_marker_matches_by_value():
     content = CLEAN.replace(",,", ",-999.00,")
-    np.testing.assert_array_equal(read(content, missing="-999")[0].values, VALUES)
+    np.testing.assert_array_equal(read(content, "kind", missing="-999")[0].values[:], VALUES)
 
 
 def test_indian_grouping():
-    assert read('a,b\n"12,34,567",1\n"8,900",2\n"1,00,000",3\n')[0].values[0, 0] == 1_234_567
+    assert read('a,b\n"12,34,567",1\n"8,900",2\n"1,00,000",3\n')[0].values[0][0] == 1_234_567
 
 
 def test_rows_of_empty_cells_can_be_kept():
@@ -202,7 +202,7 @@ def test_numbers_come_back_exactly_or_are_called_ambiguous(rows, separator, deci
     cells = [[repr(value).replace(".", decimal) for value in row] for row in rows]
     csv.writer(file, delimiter=separator).writerows([["a", "b", "c"], *cells])
     try:
-        np.testing.assert_array_equal(read(file.getvalue())[0].values, rows)
+        np.testing.assert_array_equal(read(file.getvalue())[0].values[:], rows)
     except InputError as error:
         assert "decimals or thousands" in str(error)
 

@@ -28,7 +28,8 @@ class Analysis:
         if fields.get("extends"):
             raise InputError('"extends" names a job of a service. Use `engplvm submit`.')
         self._spec = parse_spec(fields)
-        self._data, self._ids, self._layout = training_rows(table, self._spec)
+        self._data, self._ids, layout = training_rows(table, self._spec)
+        self._layout = layout.to_json()
         jobs.check_job(self._spec, self._data)
         self._table, self._title, self._fills = table, title, fills
         self._check_fills(len(self._ids))

@@ -64,11 +64,12 @@ def columns(
 ) -> None:
     """Show how a table is read, without training."""
     from engplvm.specs import parse_spec
+    from engplvm.tables import describe
     from engplvm_api.cli import display, files
 
     with files.blaming(table, "--read"):
         loaded = files.read_file(table, read)
-    description = loaded.describe(parse_spec(flags.fields()))
+    description = describe(loaded, parse_spec(flags.fields()))
     if as_json:
         print(json.dumps(description, indent=2))
     else:

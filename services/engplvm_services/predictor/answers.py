@@ -22,7 +22,7 @@ from engplvm.report.outputs import Answered, Names
 from engplvm.runtime import records
 from engplvm.runtime.records import Record
 from engplvm.saved import SavedModel
-from engplvm.tables import ReadOptions, new_rows, read_table
+from engplvm.tables import ReadOptions, read_table
 from engplvm_services.store.files import JobFiles
 
 _BLOCK_VALUES = 200_000
@@ -130,8 +130,9 @@ def log_likelihoods(
 ) -> tuple[int, list[float]]:
     """The number of rows, and each cell's log likelihood of them all."""
     job = open_job(files)
-    values, ids = new_rows(read_table(content, options), job.layout)
-    by_row = job.model.log_likelihoods(values)
+    question = Question.read(read_table(content, options), job.layout)
+    values, ids = question.values, question.ids
+    by_row = job.model.log_likelihoods(values[:])
     # The log cannot be amended, so one such row would spoil every later posterior.
     if (unusable := np.flatnonzero(~(np.abs(by_row) < 1e200).all(axis=1))).size:
         raise InputError(

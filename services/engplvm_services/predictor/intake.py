@@ -9,17 +9,17 @@ from engplvm.runtime import records
 from engplvm.runtime.records import Record
 from engplvm.specs import Spec
 from engplvm.specs.common import CommonSpec
-from engplvm.tables import ReadOptions, Table, read_table, training_rows
+from engplvm.tables import ReadOptions, Table, describe, read_table, training_rows
 from engplvm_services.settings import MEGABYTE, Settings
 
 
 def read_dataset(content: bytes, options: ReadOptions) -> tuple[bytes, Record]:
     table = read_table(content, options)
-    return table.to_bytes(), table.describe()
+    return table.to_bytes(), describe(table)
 
 
 def describe_dataset(table_file: Path, roles: CommonSpec) -> Record:
-    return Table.from_bytes(table_file.read_bytes()).describe(roles)
+    return describe(Table.from_bytes(table_file.read_bytes()), roles)
 
 
 def prepare_job(table_file: Path, spec: Spec, settings: Settings) -> Record:
@@ -37,5 +37,5 @@ def prepare_job(table_file: Path, spec: Spec, settings: Settings) -> Record:
     return {
         "data": packed,
         "data_digest": hashlib.sha256(packed).hexdigest(),
-        "rows": records.dumps({"ids": ids, "layout": layout}),
+        "rows": records.dumps({"ids": ids, "layout": layout.to_json()}),
     }

@@ -11,11 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engplvm.errors import InputError
-from engplvm.tables.grid import TEXT, Grid, make_grid
-from engplvm.tables.numbers import ANY_NUMBER, matches
-from engplvm.tables.options import ReadOptions
+from engplvm.tables.grid import Grid, make_grid
+from engplvm.tables.numbers import ANY_NUMBER, TEXT, matches
+from engplvm.tables.options import MAX_ROWS, ReadOptions, check_limit
 
-_SEPARATORS = {"tab": "\t", ";": ";", "|": "|", ",": ",", "space": " "}
+SEPARATORS = {"tab": "\t", ";": ";", "|": "|", ",": ",", "space": " "}
+_LONGEST_LINE = 5_000_000
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 100_000
 
@@ -39,29 +40,37 @@ def read_delimited(text: str, options: ReadOptions) -> tuple[Grid, str]:
         row = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(
             f"Row {row} holds a NUL character, so the file is damaged or is not a table. "
-            "Tables are CSV, TSV, xlsx, Parquet, npy or JSON."
+            "Save the table as CSV, xlsx or Parquet."
         )
+    check_limit(max(text.count("\n"), text.count("\r")), 3 * MAX_ROWS, "lines")
     lines = io.TextIOWrapper(io.BytesIO(text.encode(errors="replace")), "utf-8", newline="")
-    separator = options.separator or _find_separator(_sample(lines))
+    separator = options.separator or _find_separator(_sample(_bounded(lines)))
     lines.seek(0)
-    return make_grid(_rows(lines, separator, strict=True)), separator
+    return make_grid(_rows(_bounded(lines), separator, strict=True)), separator
+
+
+def _bounded(file: io.TextIOWrapper) -> Iterator[str]:
+    """A line is split whole, into many times its size."""
+    while line := file.readline(_LONGEST_LINE + 1):
+        check_limit(len(line), _LONGEST_LINE, "characters in one line")
+        yield line
 
 
 def _rows(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
     if separator == "space":
         lines = (line.replace("\t", " ").strip() for line in lines)
     reader = csv.reader(
-        lines, delimiter=_SEPARATORS[separator], skipinitialspace=True, strict=strict
+        lines, delimiter=SEPARATORS[separator], skipinitialspace=True, strict=strict
     )
     number = 1
     try:
         for row in reader:
-            if strict and reader.line_num > number and _swallows_rows(row, _SEPARATORS[separator]):
+            if strict and reader.line_num > number and _swallows_rows(row, SEPARATORS[separator]):
                 raise InputError(
                     f"A quotation mark in row {number} joins it with every row up to row "
                     f'{reader.line_num}. Remove the mark, or write it as """" to keep it as text.'
                 )
-            if row:
+            if row or strict:
                 yield number, row
             number = reader.line_num + 1
     except csv.Error as error:
@@ -100,7 +109,7 @@ class _Fit(NamedTuple):
 
 
 def _find_separator(lines: list[str]) -> str:
-    fits = {name: _fit(lines, name) for name in _SEPARATORS}
+    fits = {name: _fit(lines, name) for name in SEPARATORS}
     if fits["tab"].finds_numbers:
         return "tab"
     if not fits["space"].finds_numbers:
