@@ -22,7 +22,7 @@ def table_bytes(table: Any) -> bytes:
     if isinstance(table, np.ndarray) and table.dtype == object:
         import pandas as pd
 
-        table = np.where(pd.isna(table), None, table).tolist()
+        table = np.ma.masked_array(table, pd.isna(table)).tolist()
     if isinstance(table, list | tuple):
         return json_body(table)["content"]
     if hasattr(table, "write_h5ad"):

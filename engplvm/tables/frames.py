@@ -201,6 +201,6 @@ def parts_of_array(name: str, cells: Any) -> Iterable[Part]:
         columns = enumerate(cells.reshape(len(cells), -1).T, 1)
         return [part for at, inner in columns for part in parts_of_array(f"{name}_{at}", inner)]
     if np.ma.is_masked(cells):
-        cells = np.where(cells.mask, None, cells.data.astype(object))
+        cells = np.array(cells.tolist(), object)
     cells = np.asarray(cells, cells.dtype.newbyteorder("="))
     return parts_of(name, arrow_of_pandas(pd.DataFrame({name: cells})).column(0))

@@ -37,7 +37,8 @@ class Grid:
 
 def make_grid(rows: Iterable[tuple[int, list[str]]]) -> Grid:
     """From (number, cells) pairs. Refuses a table that is too large as soon as that shows."""
-    blocks, numbers, lengths = [], [], []
+    numbers, lengths = [], []
+    blocks: list[pa.Array] = []
     pending: list[str] = []
     for number, row in rows:
         numbers.append(number)

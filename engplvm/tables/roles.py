@@ -143,8 +143,8 @@ def suggested_role(table: Table, column: int, holds: Contents) -> Choice:
     if holds == "text":
         if _distinct(table, column):
             return Choice("id", "distinct text")
-        reason = levels.why_not_levels(table, column)
-        return Choice("ignored", reason) if reason else Choice("feature", "text with a few levels")
+        why = levels.why_not_levels(table, column)
+        return Choice("ignored", why) if why else Choice("feature", "text with a few levels")
     if holds == "number" and tally.whole and (why := _why_not_measured(table, column)):
         return Choice("id" if _distinct(table, column, share=0.9) else "ignored", why)
     return Choice("feature", _FEATURE_REASONS[holds])

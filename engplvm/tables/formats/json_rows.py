@@ -22,7 +22,7 @@ class _Found(NamedTuple):
     rows: Any
     names: list[Any] | None = None
     ids: list[Any] | None = None
-    index: Sequence[str] = ()  # the columns that hold ids
+    id_columns: Sequence[str] = ()
     note: str | None = None
 
 
@@ -37,7 +37,7 @@ def read_json(text: str, options: ReadOptions) -> Table:
     names, rows = _as_lists(found.rows, found.names, options)
     columns = zip(names or map(unnamed, range(len(rows[0]))), zip(*rows, strict=True), strict=True)
     parts = [
-        part.as_text()._replace(is_index=True) if name in found.index else part
+        part.as_text()._replace(is_index=True) if name in found.id_columns else part
         for name, cells in columns
         for part in _parts(name, cells)
     ]
