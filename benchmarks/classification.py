@@ -18,6 +18,8 @@ PEERS = {
     NUMERIC: ("tuned SVM", "random forest", "logistic"),
     MIXED: ("logistic", "tuned forest", "boosting"),
 }
+# Categories that are coded as numbers. The peers get them one-hot, and our job is not told.
+CODED = {"horse_colic": [6, 12, 14, 15, 18]}
 
 classify_by_peer = Memory(support.OUT / "peers", verbose=0).cache(classification_peers.classify)
 
@@ -31,7 +33,7 @@ def classify(spec, train, labels, test, kinds=None):
     return probabilities.argmax(axis=1), probabilities, share, seconds
 
 
-def compare(table, seed, specs, peers):
+def compare(name, table, seed, specs, peers):
     """Each method's accuracy and log loss, and then the first spec's curved share and CPU."""
     values, labels, kinds = table
     labels = np.unique(labels.astype(str), return_inverse=True)[1]
@@ -39,7 +41,7 @@ def compare(table, seed, specs, peers):
         values, labels, test_size=0.3, stratify=labels, random_state=seed
     )
     answers = [classify(spec, train, known, test, kinds) for spec in specs.values()]
-    one_hot = supervised.categorical(kinds)
+    one_hot = supervised.categorical(kinds) + CODED.get(name, [])
     answers += [classify_by_peer(peer, train, known, test, one_hot) for peer in peers]
     scores = [(np.mean(named == truth), log_loss(truth, chances)) for named, chances, *_ in answers]
     return [*scores, answers[0][2:]]
@@ -48,7 +50,7 @@ def compare(table, seed, specs, peers):
 def print_scores(inputs, tables, seeds, specs, peers):
     loaded = {name: supervised.load(inputs, name) for name in tables}
     scores = {
-        name: np.mean([compare(table, seed, specs, peers) for seed in seeds], axis=0)
+        name: np.mean([compare(name, table, seed, specs, peers) for seed in seeds], axis=0)
         for name, table in loaded.items()
     }
     scores["mean"] = np.mean(list(scores.values()), axis=0)

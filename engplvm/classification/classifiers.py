@@ -17,7 +17,7 @@ from engplvm.numerics.linalg import inverse_factor
 from engplvm.runtime import records
 from engplvm.runtime.records import Record
 from engplvm.supervision.forest import KEPT_STEP, KEPT_TREES, SCORED_STEP, SCORED_TREES, Forest
-from engplvm.supervision.learners import Learner, Setting
+from engplvm.supervision.learners import Learner, Setting, unchecked
 from engplvm.supervision.local import ByClass, nearest, place_among
 from engplvm.supervision.process import Process
 
@@ -47,7 +47,8 @@ class Svm(Classifier):
 
         lengthscale, cost = setting
         gram = kernel_named("rbf").covariance(points / lengthscale, points / lengthscale)
-        svm = SVC(C=cost, kernel="precomputed").fit(gram, truth)
+        with unchecked():
+            svm = SVC(C=cost, kernel="precomputed").fit(gram, truth)
         sign = -1 if len(svm.classes_) == 2 else 1  # scikit-learn flips the two-class case
         ends, weights = np.cumsum(svm.n_support_), sign * svm.dual_coef_.T
         return cls(lengthscale, points[svm.support_], ends, weights, sign * svm.intercept_)
@@ -98,7 +99,8 @@ class Logistic(Classifier):
     def fit(cls, points: Array, truth: Array, setting: Setting) -> Self:
         from sklearn.linear_model import LogisticRegression
 
-        with warnings.catch_warnings(action="ignore"):  # stopping early only regularises more
+        # Stopping early only regularises a little more.
+        with unchecked(), warnings.catch_warnings(action="ignore"):
             fitted = LogisticRegression(C=setting[0]).fit(points, truth)
         return cls(fitted.coef_.T, fitted.intercept_)
 

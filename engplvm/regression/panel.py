@@ -13,6 +13,7 @@ from engplvm.supervision.familiarity import Familiarity
 from engplvm.supervision.views import over_draws, viewed
 
 _PULL_TO_EQUAL_WEIGHTS = 3.0  # in rows' worth of the best voter's squared error
+_FEW_DRAWS = 2.0  # a variance from four pairs of draws is a rough one: this is (t₄ / z)² at 95%
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def consensus(
     disagreement = weights @ (opinions[..., 0] - centre) ** 2
     size = np.maximum(centre - target.standardised(target.lowest), 0)
     hints = np.c_[np.ones(len(centre)), disagreement, distances**2, size**2]
-    return centre, Signs(hints, from_gaps**2)
+    return centre, Signs(hints, _FEW_DRAWS * from_gaps**2)
 
 
 @dataclass(frozen=True)

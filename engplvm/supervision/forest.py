@@ -8,9 +8,10 @@ from scipy.sparse import csr_array
 
 from engplvm.arrays import Array
 from engplvm.matrix import Matrix
+from engplvm.supervision.learners import unchecked
 
 # The many fits that are only scored get fewer trees, and longer steps of boosting.
-SCORED_TREES, KEPT_TREES = 20, 100
+SCORED_TREES, KEPT_TREES = 14, 80
 SCORED_STEP, KEPT_STEP = 0.25, 0.08
 
 _BOOSTED_LEAF = 5
@@ -89,8 +90,6 @@ def _axes_tried(points: Array, share: float) -> int:
 
 
 def _grown(tree: Any, points: Array, truth: Array) -> Any:
-    """One at a time, since a stock forest spends longer on its checks than on a small table."""
-    from sklearn import config_context
-
-    with config_context(skip_parameter_validation=True):
+    """One at a time, since a stock forest spends most of a small fit on its own set-up."""
+    with unchecked():
         return tree.fit(points, truth, check_input=False).tree_

@@ -2,11 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import ClassVar, Self
 
 from engplvm.arrays import Array
 
 Setting = tuple[float, ...]
+
+
+def unchecked() -> AbstractContextManager[None]:
+    """Turns off scikit-learn's checks, which take longer than a fit to a small table."""
+    from sklearn import config_context
+
+    return config_context(assume_finite=True, skip_parameter_validation=True)
 
 
 class Learner(ABC):
