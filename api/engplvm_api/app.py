@@ -9,7 +9,7 @@ from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 
 from engplvm_api import problems, web
-from engplvm_api.middleware import Guard, Measure
+from engplvm_api.middleware import DropAbandoned, Guard, Measure
 from engplvm_api.routes import datasets, jobs, operations, results, views
 from engplvm_services.service import Service
 from engplvm_services.settings import MEGABYTE
@@ -34,6 +34,7 @@ def create_app(service: Service, token: str) -> FastAPI:
     app.state.service = service
     problems.install(app)
     max_upload_bytes = service.settings.max_upload_mb * MEGABYTE
+    app.add_middleware(DropAbandoned)
     app.add_middleware(Guard, token=token, max_upload_bytes=max_upload_bytes)
     app.add_middleware(Measure)
     documented_token = Security(HTTPBearer(auto_error=False))  # `Guard` enforces it

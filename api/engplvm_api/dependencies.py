@@ -1,5 +1,6 @@
 """What routes ask for."""
 
+import io
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -32,7 +33,10 @@ async def _service(request: Request) -> Service:
 
 async def _upload(request: Request) -> Upload:
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        return Upload(await request.body())
+        body = io.BytesIO()  # `request.body()` would hold it twice
+        async for chunk in request.stream():
+            body.write(chunk)
+        return Upload(body.getvalue())
     async with request.form() as form:
         parts = form.multi_items()
         if len(parts) != 1 or not isinstance(file := parts[0][1], UploadFile):

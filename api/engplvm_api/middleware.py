@@ -1,5 +1,6 @@
 """What every request goes through: it is measured, its token checked and its body bounded."""
 
+import asyncio
 import logging
 import secrets
 import time
@@ -66,6 +67,47 @@ class Guard:
             await self._app(scope, bounded_receive, send)
         finally:
             self._held_bytes -= received
+
+
+class DropAbandoned:
+    """Cancels the work on a request once its client has left."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        watchers: list[asyncio.Task[None]] = []
+
+        async def watch() -> None:
+            while (await receive())["type"] != "http.disconnect":
+                pass
+            wanted.reschedule(0)
+
+        async def receive_then_watch() -> Message:
+            message = await receive()
+            if not (watchers or message.get("more_body")):
+                watchers.append(asyncio.create_task(watch()))
+            return message
+
+        async def stop_watching_and_send(message: Message) -> None:
+            for watcher in watchers:
+                watcher.cancel()
+            await send(message)
+
+        try:
+            async with asyncio.timeout(None) as wanted:
+                if scope["method"] == "GET":  # its route reads no body
+                    watchers.append(asyncio.create_task(watch()))
+                await self._app(scope, receive_then_watch, stop_watching_and_send)
+        except TimeoutError:
+            if not wanted.expired():
+                raise
+            await problem(400, "The client has left.")(scope, receive, send)
+        finally:
+            for watcher in watchers:
+                watcher.cancel()
 
 
 class Measure:

@@ -1,7 +1,7 @@
 """Errors as RFC 9457 problem details."""
 
 import json
-from http import HTTPStatus
+from http import HTTPMethod, HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -9,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import Match
 
 from engplvm.errors import InputError
 from engplvm_services import errors
@@ -22,6 +23,7 @@ _STATUSES: dict[type[Exception], int] = {
     errors.TooLarge: 413,
     InputError: 422,
     errors.QueueFull: 429,
+    errors.Damaged: 500,
     errors.Unavailable: 503,
     errors.StorageFailed: 507,
 }
@@ -60,8 +62,10 @@ def install(app: FastAPI) -> None:
         app.add_exception_handler(kind, _explain)
 
 
-async def _explain(_request: Request, error: Exception) -> Response:
+async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
+        if error.status_code == 405:
+            return problem(405, error.detail, {"Allow": ", ".join(_allowed_methods(request))})
         if not isinstance(error.__cause__, errors.TooLarge):  # FastAPI wraps what a body raises
             return problem(error.status_code, error.detail, error.headers)
         error = error.__cause__
@@ -75,6 +79,20 @@ async def _explain(_request: Request, error: Exception) -> Response:
         if isinstance(error, kind):
             return problem(status, str(error))
     return problem(500, "The service met an error of its own. Its log has the details.")
+
+
+def _allowed_methods(request: Request) -> list[str]:
+    """The router names only those of the first route with this path."""
+    if request.url.path.startswith("/static"):  # a mount matches every method
+        return ["GET", "HEAD"]
+    routes = request.app.router.routes
+    return [
+        method
+        for method in HTTPMethod
+        if any(
+            route.matches({**request.scope, "method": method})[0] is Match.FULL for route in routes
+        )
+    ]
 
 
 def _describe(cause: dict[str, Any]) -> str:

@@ -16,6 +16,7 @@ from engplvm.errors import InputError
 from engplvm_api.app import create_app
 from engplvm_services.service import Service
 from engplvm_services.settings import read_settings
+from engplvm_services.store.files import StoredFile
 from engplvm_workers.environment import check_cluster_settings
 from engplvm_workers.logs import configure_logging
 
@@ -51,7 +52,7 @@ def serve(
         log_config=None,
         access_log=False,
         ws="none",
-        timeout_keep_alive=75,  # longer than clients' and proxies', so that they close first
+        timeout_keep_alive=150,  # longer than a proxy's (Caddy's is 120), so that it closes first
         timeout_graceful_shutdown=5,
     )
     gc.freeze()  # or each full collection walks every imported object while requests wait
@@ -63,7 +64,7 @@ def _token(service: Service) -> tuple[str, str]:
     disk = service.store.disk
     if (token := find_token(disk.root)) is None:
         token = secrets.token_urlsafe(32)
-        disk.write(disk.root / TOKEN_FILE, token.encode())
+        disk.write(StoredFile(disk.root / TOKEN_FILE), token.encode())
     given = os.environ.get("ENGPLVM_TOKEN", "").strip()
     return token, "ENGPLVM_TOKEN" if given else str(disk.root / TOKEN_FILE)
 

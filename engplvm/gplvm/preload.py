@@ -8,10 +8,15 @@ from contextlib import suppress
 from engplvm.gplvm.quiet import quiet_tensorflow
 
 
-def import_members() -> None:
+def configure_tensorflow() -> None:
     """It changes settings of the whole process, so it is not for a user's own."""
-    # Or TensorFlow loads Keras 3, with Matplotlib, beside the Keras 2 that GPflow uses.
+    os.environ["CUDA_VISIBLE_DEVICES"] = "-1"  # or it takes all the memory of every GPU
+    # Or it loads Keras 3, with Matplotlib, beside the Keras 2 that GPflow uses.
     os.environ["TF_USE_LEGACY_KERAS"] = "1"
+
+
+def import_members() -> None:
+    configure_tensorflow()
     gc.disable()  # an import makes much to walk and little to free
     with (
         suppress(Exception),

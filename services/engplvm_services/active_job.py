@@ -14,9 +14,9 @@ from engplvm.runtime.records import Record
 from engplvm.runtime.tasks import Failure, Task
 from engplvm.specs import parse_spec
 from engplvm_services import metrics
-from engplvm_services.errors import NotFound
+from engplvm_services.errors import Damaged, NotFound
 from engplvm_services.store.database import Store, now
-from engplvm_services.store.files import JobFiles, read_task_result
+from engplvm_services.store.files import JobFiles, read_sealed
 from engplvm_services.store.schema import answer_of
 from engplvm_services.time_left import EndEstimate
 
@@ -31,7 +31,7 @@ class ActiveJob:
         self.id = job_id
         self.spec = parse_spec(row["spec"])
         self.files = store.job_files(job_id)
-        self.size = self.files.data.stat().st_size
+        self.size = self.files.data.path.stat().st_size
         self.ready: deque[Task] = deque()
         self.running: dict[str, tuple[Task, float]] = {}  # with the time of dispatch
         self.seconds_used = seconds_used  # of workers' time, counted from a level shared by all
@@ -77,7 +77,7 @@ class ActiveJob:
         metrics.TASK_SECONDS.observe(seconds)
         metrics.TASKS.labels("finished" if isinstance(result, bytes) else "failed").inc()
         if isinstance(result, bytes):
-            self._store.disk.write_task_result(self.files.task(key), result)
+            self._store.disk.write_sealed(self.files.task(key), result, durable=False)
         self._search.tell(key, result)
         self._collect()
 
@@ -140,9 +140,9 @@ class ActiveJob:
         }
 
     def _known_result(self, key: str) -> bytes | None:
-        result = read_task_result(self.files.task(key))
-        if result is None and self._parent and (result := read_task_result(self._parent.task(key))):
-            self._store.disk.write_task_result(self.files.task(key), result)
+        result = read_sealed(self.files.task(key))
+        if result is None and self._parent and (result := read_sealed(self._parent.task(key))):
+            self._store.disk.write_sealed(self.files.task(key), result, durable=False)
         return result
 
     def _expected_end(self, tasks_left: int) -> float | None:
@@ -156,7 +156,7 @@ class ActiveJob:
 def _parent_files(store: Store, job: Record) -> JobFiles | None:
     """A task's key stands for its result only on the very same data."""
     if parent := job["spec"].get("extends"):
-        with suppress(NotFound):
+        with suppress(NotFound, Damaged):
             if store.job(parent)["data_digest"] == job["data_digest"]:
                 return store.job_files(parent)
     return None

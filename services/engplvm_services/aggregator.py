@@ -15,7 +15,7 @@ from engplvm.runtime.search import SearchFailed
 from engplvm_services import metrics
 from engplvm_services.active_job import ActiveJob
 from engplvm_services.cluster import Connected, Disconnected
-from engplvm_services.errors import StorageFailed
+from engplvm_services.errors import Damaged, StorageFailed
 from engplvm_services.store.database import Store, now
 from engplvm_workers import messages
 
@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 # Jobs beyond these wait their turn. A small job still fits in beside large ones.
 _MAX_ACTIVE_JOBS = 64
-_MAX_ACTIVE_BYTES = 2**29
+_MAX_ACTIVE_BYTES = 2**30
 _SMALL_JOB_BYTES = 2**23
 _TICK_SECONDS = 0.25
 
@@ -122,6 +122,9 @@ class Aggregator:
                         job.interrupt_task(key, suspect=suspect)
             case messages.Capacity(slots):
                 self._slots = slots
+            case messages.CannotStart(cause):
+                for job_id in list(self._active):
+                    self._end(job_id, "failed", cause)
             case Connected(send):
                 self._send, self._demand = send, None
                 if self._warm_start and not self._active:
@@ -144,7 +147,7 @@ class Aggregator:
             if len(self._active) >= _MAX_ACTIVE_JOBS:
                 return
             with self._advancing(job_id):
-                size = self._store.job_files(job_id).data.stat().st_size
+                size = self._store.job_files(job_id).data.path.stat().st_size
                 held = sum(job.size for job in self._active.values())
                 if size <= _SMALL_JOB_BYTES or not held or held + size <= _MAX_ACTIVE_BYTES:
                     level = min((job.seconds_used for job in self._active.values()), default=0)
@@ -164,7 +167,7 @@ class Aggregator:
             job = min(able, key=lambda job: (len(job.running), job.seconds_used))
             with self._advancing(job.id):
                 if job.id not in self._shared:
-                    self._send(messages.Share(job.id, job.files.data.read_bytes()))
+                    self._send(messages.Share(job.id, job.files.data.read_bytes))
                     self._shared.add(job.id)
                 self._send(messages.Run(job.id, job.next_task()))
                 self._busy += 1
@@ -186,7 +189,7 @@ class Aggregator:
                 answer = job.save_outcome()
                 self._on_success(job)
                 self._end(job_id, "succeeded", answer=answer)
-        except (SearchFailed, InputError, StorageFailed) as error:
+        except (SearchFailed, InputError, StorageFailed, Damaged) as error:
             self._end(job_id, "failed", str(error))
         except Exception as error:
             logger.exception("A job broke", extra={"job": job_id})
@@ -211,7 +214,7 @@ class Aggregator:
         logger.info("Job ended", extra={"job": job_id, "state": state, "error": error})
 
     def _record_endings(self) -> None:
-        with suppress(StorageFailed):
+        with suppress(StorageFailed, Damaged):
             for job_id, ending in list(self._unrecorded.items()):
                 self._store.update_job(job_id, **ending)
                 del self._unrecorded[job_id]

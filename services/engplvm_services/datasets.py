@@ -7,7 +7,8 @@ from engplvm.runtime.records import Record
 from engplvm.specs.common import CommonSpec
 from engplvm.tables import ReadOptions
 from engplvm_services.idempotency import check_same_request, keyed_request
-from engplvm_services.predictor import Lane, Predictor
+from engplvm_services.predictor import Predictor
+from engplvm_services.predictor.lane import Lane
 from engplvm_services.store.database import Store
 
 # Either takes a few milliseconds to read.

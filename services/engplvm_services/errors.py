@@ -1,5 +1,7 @@
 """Why a request is refused, when its input is not at fault. The messages are for users."""
 
+from pathlib import Path
+
 
 class NotFound(LookupError):
     pass
@@ -19,6 +21,22 @@ class QueueFull(RuntimeError):
 
 class StorageFailed(OSError):
     """The disk is full, or cannot be written."""
+
+
+class Damaged(OSError):
+    """What is stored is not what was written."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        self.path, self.cause = path, cause
+
+    def __str__(self) -> str:
+        return (
+            f"The stored file {self.path} is damaged: {self.cause}. Run `engplvm check`, then "
+            "restore it from a backup, or delete the job or dataset."
+        )
+
+    def __reduce__(self) -> tuple[type, tuple[Path, str]]:
+        return Damaged, (self.path, self.cause)
 
 
 class Unavailable(RuntimeError):

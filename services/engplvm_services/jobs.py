@@ -12,11 +12,11 @@ from engplvm.specs import Spec, parse_spec
 from engplvm.specs.ensemble import EnsembleSpec
 from engplvm_services.aggregator import Aggregator
 from engplvm_services.datasets import Datasets
-from engplvm_services.errors import Conflict, QueueFull
+from engplvm_services.errors import Conflict, Damaged, QueueFull
 from engplvm_services.extending import check_same_data, extended_spec
 from engplvm_services.idempotency import check_same_request, keyed_request
 from engplvm_services.settings import Settings
-from engplvm_services.store.database import ACTIVE_STATES, Store
+from engplvm_services.store.database import ACTIVE_STATES, Store, job_name
 from engplvm_services.store.files import JobFiles
 
 logger = logging.getLogger(__name__)
@@ -84,8 +84,11 @@ class Jobs:
         return self.status(job_id)
 
     def delete(self, job_id: str) -> None:
-        if (state := self.status(job_id)["state"]) in ACTIVE_STATES:
-            raise Conflict(f"The job is still {state}. Cancel it first.")
+        try:
+            if (state := self.status(job_id)["state"]) in ACTIVE_STATES:
+                raise Conflict(f"The job is still {state}. Cancel it first.")
+        except Damaged:  # deleting it is the way out
+            self._aggregator.cancel(job_id)
         self._store.delete_job(job_id)
 
     def _earlier_job_or_room(self, request: Record) -> str | None:
@@ -149,6 +152,7 @@ def _status(job: Record, live: Record) -> Record:
         job |= live
     seconds_left = round((job.get("ends_at") or 0) - time.time(), 1)
     return job | {
+        "name": job_name(job),
         "kind": job["spec"]["kind"],
         "progress": {"done": job["done"], "total": job["total"]},
         "seconds_left": seconds_left if seconds_left > 0 else None,  # an overdue estimate was wrong

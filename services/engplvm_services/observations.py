@@ -32,9 +32,9 @@ class Observations:
         def record() -> Record:
             request = keyed_request(idempotency_key, options.model_dump_json().encode(), content)
             with self._appending:
-                return self._append(job_id, rows, log_likelihoods, request)
+                return self._append(job_id, files, rows, log_likelihoods, request)
 
-        return await asyncio.to_thread(lambda: _posterior(files, record()))
+        return await asyncio.to_thread(record)
 
     def log(self, job_id: str, offset: int, limit: int) -> Record:
         files = self._jobs.finished_files(job_id, "ensemble")
@@ -44,12 +44,12 @@ class Observations:
         return _posterior(files, last) | {"batches": batches, "total": total}
 
     def _append(
-        self, job_id: str, rows: int, log_likelihoods: list[float], request: Record
+        self, job_id: str, files: JobFiles, rows: int, log_likelihoods: list[float], request: Record
     ) -> Record:
         key = request["idempotency_key"]
         if key and (earlier := self._store.last_observation(job_id, idempotency_key=key)):
             check_same_request(earlier, request)
-            return earlier
+            return _posterior(files, earlier)
         last = self._store.last_observation(job_id) or {
             "index": -1,
             "rows": 0,
@@ -60,8 +60,9 @@ class Observations:
             "rows": last["rows"] + rows,
             "log_likelihoods": np.add(last["log_likelihoods"], log_likelihoods).tolist(),
         }
+        posterior = _posterior(files, batch)  # first: a request that fails must record nothing
         self._store.add_observation(job_id, **batch, **request)
-        return batch
+        return posterior
 
 
 def _posterior(files: JobFiles, batch: Record | None) -> Record:

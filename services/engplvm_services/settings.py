@@ -12,7 +12,9 @@ MEGABYTE = 10**6
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
-    max_upload_mb: float = Field(1000, gt=0)
+    max_upload_mb: float = Field(2500, gt=0)  # a million rows of a hundred full-length numbers
+    max_read_memory_mb: float = Field(1000, gt=0)
+    max_read_seconds: float = Field(20, gt=0)
     max_queued_jobs: int = Field(500, gt=0)
     max_grid_members: int = Field(20_000, gt=0)
     max_worker_memory_mb: float = Field(8000, gt=0)

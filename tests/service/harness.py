@@ -75,11 +75,17 @@ class Program:
         # Ray lowers its workers' priority, which starves them on a machine busy with other tests.
         self.environment = inherited | {"RAY_worker_niceness": "0"} | environment
         self.process = None
+        self.working_folder = None
 
     def launch(self):
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                self.command, env=self.environment, stdout=log, stderr=log, start_new_session=True
+                self.command,
+                env=self.environment,
+                cwd=self.working_folder,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
             )
         self._log_start = self.log.stat().st_size
         return self

@@ -30,8 +30,13 @@ LIMITS = {
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
     """In place of the shared one, which must not be harmed."""
-    with Service(tmp_path_factory.mktemp("faults"), "--workers", 1, **LIMITS) as running:
-        yield running
+    service = Service(tmp_path_factory.mktemp("faults"), "--workers", 1, **LIMITS)
+    # No job succeeds if an actor takes a user's file for a library.
+    service.working_folder = tmp_path_factory.mktemp("analyst")
+    for library in ("tree", "cattrs", "numba"):
+        (service.working_folder / f"{library}.py").write_text("raise SystemExit")
+    with service:
+        yield service
 
 
 def start_endless(service):
@@ -48,11 +53,12 @@ def busy_actor(service, job, other_than=()):
 
 def test_it_listens_on_loopback_only_and_serves_without_the_heavy_libraries(service):
     job = start_endless(service)
-    busy_actor(service, job)
+    actor = busy_actor(service, job)
     assert service.find("gcs_server") and service.find("raylet")
     assert addresses_in_use(service.family()) == {"127.0.0.1"}
     [driver] = service.find("engplvm_workers.driver")
     assert Path(driver.environ()["HOME"], "ray_bootstrap_config.yaml").read_text() == "{}"
+    assert Path(actor.environ()["HOME"]).stat().st_mode & 0o777 == 0o700
     loaded = " ".join(library.path for library in service.family()[0].memory_maps())
     assert "/numpy/" in loaded
     assert not [name for name in ("/ray/", "/tensorflow/", "/sklearn/") if name in loaded]
@@ -81,6 +87,14 @@ def test_a_task_that_keeps_killing_its_worker_is_given_up(service):
         killed.append(actor.pid)
     status = service.ended(job)
     assert status["state"] == "failed" and "died 3 times" in status["error"]
+
+
+def test_a_job_fails_with_the_cause_when_no_actor_can_start(tmp_path):
+    # Ray's memory monitor takes the machine for full, and kills its own workers only.
+    always_full = {"RAY_memory_usage_threshold": "0.001", "RAY_memory_monitor_refresh_ms": "20"}
+    with Service(tmp_path, "--workers", 1, **always_full) as service:
+        status = service.ended(service.submit(dataset_id=service.upload(curve_csv())))
+    assert status["state"] == "failed" and "low on memory" in status["error"]
 
 
 def test_limits_are_refused_by_name(service):

@@ -98,6 +98,23 @@ def test_bodies_that_are_not_specs(service):
     assert "5 MB" in refusal(endless, 413)
 
 
+@pytest.mark.parametrize("field", ["kernel_prior", "column_types", None])
+def test_a_huge_spec_is_refused_by_its_size(service, dataset, field):
+    entries = {f"{index:x}": 1 for index in range(400_000)}
+    spec = {"dataset_id": dataset} | ({field: entries} if field else entries)
+    assert "which is the limit" in refusal(service.http.post("/v1/jobs", json=spec), 422)
+
+
+def test_a_wrong_method_is_told_all_the_right_ones(service):
+    for path, methods in [
+        ("/v1/jobs", {"GET", "POST"}),
+        ("/v1/jobs/any", {"GET", "PATCH", "DELETE"}),
+        ("/static/style.css", {"GET", "HEAD"}),
+    ]:
+        response = service.http.put(path)
+        assert (response.status_code, {*response.headers["allow"].split(", ")}) == (405, methods)
+
+
 def test_an_idempotency_key_makes_one_job_even_in_a_race(service, dataset):
     def submit(seed):
         spec = {"dataset_id": dataset, "seed": seed, **QUICK_MCMC}

@@ -6,7 +6,7 @@ from sqlalchemy import create_engine
 from engplvm.errors import InputError
 from engplvm_services.errors import NotFound, StorageFailed
 from engplvm_services.store.database import Store
-from engplvm_services.store.files import read_task_result
+from engplvm_services.store.files import read_sealed
 from engplvm_services.store.schema import FORMAT_VERSION, metadata
 
 DESCRIPTION = {"rows": 1, "columns": []}
@@ -34,15 +34,16 @@ def test_the_migrations_build_the_schema(tmp_path):
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
-def test_opening_removes_what_a_crash_left_and_nothing_else(tmp_path):
+def test_opening_removes_only_what_is_half_written(tmp_path):
     store = Store(tmp_path)
-    kept = store.table_file(store.add_dataset(None, b"table", DESCRIPTION))
+    store.add_dataset(None, b"table", DESCRIPTION)
     store.close()
-    orphan, foreign = kept.with_name("0" * 20), kept.with_name("my notes.txt")
-    orphan.touch()
-    foreign.touch()
+    folder = tmp_path / "datasets"
+    (folder / "my notes.txt").touch()
+    kept = set(folder.iterdir())
+    (folder / f"{'0' * 20}.partial").touch()
     Store(tmp_path).close()
-    assert set(kept.parent.iterdir()) == {kept, foreign}
+    assert set(folder.iterdir()) == kept
 
 
 def test_a_store_without_its_database_keeps_its_files(tmp_path):
@@ -52,18 +53,18 @@ def test_a_store_without_its_database_keeps_its_files(tmp_path):
     (tmp_path / "engplvm.sqlite").unlink()
     with pytest.raises(InputError, match="backup"):
         Store(tmp_path)
-    assert table.exists()
+    assert table.read_bytes() == b"table"
 
 
 def test_a_task_result_cut_short_by_a_power_cut_counts_as_missing(tmp_path):
     store = Store(tmp_path)
     path = tmp_path / "tasks" / "key"
-    store.disk.write_task_result(path, b"result")
-    assert read_task_result(path) == b"result"
+    store.disk.write_sealed(path, b"result", durable=False)
+    assert read_sealed(path) == b"result"
     whole = path.read_bytes()
     for length in range(len(whole)):
         path.write_bytes(whole[:length])
-        assert read_task_result(path) is None
+        assert read_sealed(path) is None
     store.close()
 
 

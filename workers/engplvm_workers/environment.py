@@ -10,6 +10,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from engplvm.errors import InputError
+from engplvm.numerics.caches import ensure_cache_folder
 
 _MULTI_MACHINE = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # 0 binds to loopback, on Linux too
 
@@ -20,8 +21,10 @@ _ALWAYS = {
 }
 _UNLESS_SET = {
     "RAY_AUTH_MODE": "token",
-    "RAY_health_check_period_ms": "1000",  # a lost node is noticed in 5 s, not 15
-    "RAY_gcs_rpc_server_reconnect_timeout_s": "20",  # and a lost head in 20 s, not 60
+    # A node is lost after five failed checks: in 5 s if it has ended, and in 15 s if it is silent.
+    "RAY_health_check_period_ms": "1000",
+    "RAY_health_check_timeout_ms": "2000",
+    "RAY_gcs_rpc_server_reconnect_timeout_s": "20",  # a lost head is noticed in 20 s, not 60
     "RAY_task_events_report_interval_ms": "0",  # only Ray's dashboard reads these
     "RAY_enable_metrics_collection": "0",
     "RAY_enable_worker_prestart": "0",
@@ -32,12 +35,17 @@ _UNLESS_SET = {
 
 def make_ray_home() -> Path:
     """A private folder for Ray's HOME and temporary files. The caller removes it."""
-    # Ray's sockets lie 65 characters further down, and a socket's path may have about 100.
-    parent = tempfile.gettempdir() if len(tempfile.gettempdir()) <= 18 else "/tmp"
+    # Ray's sockets lie 67 characters further down, and a socket's path may have about 100.
+    parent = tempfile.gettempdir() if len(tempfile.gettempdir()) <= 16 else "/tmp"
     home = Path(tempfile.mkdtemp(prefix="engplvm-", dir=parent))
     # Without this file a head asks cloud metadata addresses which cloud it is on.
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     return home
+
+
+def ray_folder(home: Path) -> str:
+    """Ray opens its folder to all users, so that has to lie within a closed one."""
+    return str(home / "r")
 
 
 def ray_environment(given: dict[str, str], home: Path, address: str | None) -> dict[str, str]:
@@ -49,9 +57,10 @@ def ray_environment(given: dict[str, str], home: Path, address: str | None) -> d
     private = {"HOME": str(home), _MULTI_MACHINE: "0" if loopback else "1"}
     if address is None:  # other users of the machine can reach loopback too
         private |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    ensure_cache_folder()
     # These lie under the real HOME: packages installed with --user, and compiled kernels.
     kept = {"PYTHONUSERBASE": site.getuserbase(), "XDG_CACHE_HOME": str(user_cache_path())}
-    return _UNLESS_SET | kept | given | _ALWAYS | private
+    return _UNLESS_SET | given | kept | _ALWAYS | private
 
 
 def split_address(address: str) -> tuple[str, int]:

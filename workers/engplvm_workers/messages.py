@@ -1,5 +1,6 @@
 """What the service and the Ray driver tell each other."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,7 +12,7 @@ from engplvm.runtime.tasks import Failure, Task
 @dataclass(frozen=True)
 class Share:
     job_id: str
-    data: bytes  # a `TrainingData` record
+    read: Callable[[], bytes]  # a `TrainingData` record, which is too large to send
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,13 @@ class Interrupted:
     job_id: str
     key: str
     suspect: bool  # its worker died on a live node, so the task may be what killed it
+
+
+@dataclass(frozen=True)
+class CannotStart:
+    """Actors keep dying before they have done any work, and no other is left."""
+
+    cause: str
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,20 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import ray
 from ray.autoscaler.sdk import request_resources
 from ray.core.generated.gcs_pb2 import ActorTableData  # type: ignore[attr-defined]
-from ray.exceptions import ActorUnavailableError
+from ray.exceptions import ActorUnavailableError, OutOfMemoryError, RayError
 
+from engplvm.data import TrainingData
+from engplvm.runtime import records
+from engplvm.runtime.tasks import Failure
 from engplvm_workers import messages
 from engplvm_workers.actor import Worker
+from engplvm_workers.restarts import Restarts
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +36,9 @@ class Actor:
     pid: int | None = None
     run: messages.Run | None = None
     kill_at: float = math.inf
+    started_at: float = field(default_factory=time.monotonic)
+    jobs: set[str] = field(default_factory=set)  # whose data it holds
+    has_worked: bool = False
 
     def describe(self) -> messages.ActorState:
         if self.run is None:
@@ -68,7 +75,8 @@ class Pool:
         self._worker_class: Any = ray.remote(num_cpus=1)(Worker)
         self._actors: list[Actor] = []
         self._queue: deque[messages.Run] = deque()
-        self._shared: dict[str, ray.ObjectRef] = {}
+        self._shared: dict[str, ray.ObjectRef | Failure] = {}
+        self._restarts = Restarts()
         self._nodes = _live_nodes()
         self._demand = messages.Demand(0, warm=False)
         self._peak, self._peak_until = 0, 0.0
@@ -77,12 +85,15 @@ class Pool:
 
     def handle(self, event: object) -> None:
         match event:
-            case messages.Share(job_id, data):
-                self._shared[job_id] = ray.put(data)
+            case messages.Share(job_id, read):
+                self._shared[job_id] = _share(read)
             case messages.Forget(job_id):
-                self._shared.pop(job_id, None)
-            case messages.Run():
-                self._queue.append(event)
+                self._forget(job_id)
+            case messages.Run(job_id, task):
+                if isinstance(failure := self._shared[job_id], Failure):
+                    self._send(messages.Finished(job_id, task.key, failure))
+                else:
+                    self._queue.append(event)
             case messages.Abort(job_id, key):
                 self._abort(job_id, key)
             case messages.Demand():
@@ -93,10 +104,15 @@ class Pool:
         self._assign()
 
     def tick(self) -> None:
-        self._nodes = _live_nodes()
+        nodes = _live_nodes()
+        if {*nodes} != {*self._nodes}:  # deaths so far may have been those of a node
+            self._restarts.reset()
+        self._nodes = nodes
         for actor in list(self._actors):
-            if time.monotonic() > actor.kill_at or _died_idle(actor):
+            if time.monotonic() > actor.kill_at:
                 self._remove(actor)
+            elif _died_idle(actor):
+                self._lose(actor, "It was killed while idle, perhaps for lack of memory.")
         self._resize()
         self._assign()
         wanted = min(self._demand.tasks, self._max_actors)
@@ -114,11 +130,11 @@ class Pool:
         if wanted >= min(self._peak, cpus) or now > self._peak_until:
             self._peak, self._peak_until = wanted, now + self._idle_seconds
         target = min(self._peak, cpus)
-        while len(self._actors) < target:
+        while len(self._actors) < target and not self._restarts.paused:
             actor = Actor(self._worker_class.remote())
             self._actors.append(actor)
             self._await(actor, actor.handle.prepare.remote(self._demand.warm))
-        if surplus := len(self._actors) - target:
+        if (surplus := len(self._actors) - target) > 0:
             free = [actor for actor in self._actors if actor.run is None]
             for actor in sorted(free, key=lambda actor: actor.pid is not None)[:surplus]:
                 self._remove(actor)
@@ -127,10 +143,11 @@ class Pool:
         for actor in list(self._actors) if self._queue else []:
             if self._queue and actor.pid and actor.run is None:
                 if _died_idle(actor):
-                    self._remove(actor)
-                    continue
+                    continue  # until the next tick removes it
                 run = actor.run = self._queue.popleft()
                 shared = [self._shared[run.job_id]]
+                actor.jobs.add(run.job_id)
+                actor.has_worked = True
                 self._await(actor, actor.handle.run.remote(run.job_id, shared, run.task))
         slots = sum(actor.pid is not None for actor in self._actors)
         if slots != self._slots:
@@ -142,18 +159,32 @@ class Pool:
 
     def _on_return(self, actor: Actor, call: Future[Any]) -> None:
         if error := call.exception():
-            cause = textwrap.shorten(str(error), 500)
-            logger.warning("An actor was lost", extra={"pid": actor.pid, "cause": cause})
             # Ray calls an actor unavailable, not dead, while it has no word from the actor's node.
             node_lives = not isinstance(error, ActorUnavailableError) and any(
                 node.id == actor.node_id for node in _live_nodes()
             )
-            self._remove(actor, suspect=node_lives)
+            self._lose(actor, _cause(error), suspect=node_lives)
         elif actor.run is None:
             actor.node_id, actor.pid = call.result()
         else:
             self._send(messages.Finished(actor.run.job_id, actor.run.task.key, call.result()))
             actor.run, actor.kill_at = None, math.inf
+            self._restarts.reset()
+
+    def _forget(self, job_id: str) -> None:
+        self._shared.pop(job_id, None)
+        for actor in self._actors:
+            if job_id in actor.jobs:
+                actor.jobs.remove(job_id)
+                actor.handle.forget.remote(job_id)
+
+    def _lose(self, actor: Actor, cause: str, *, suspect: bool = False) -> None:
+        logger.warning("An actor was lost", extra={"pid": actor.pid, "cause": cause})
+        self._remove(actor, suspect=suspect)
+        if not actor.has_worked:
+            self._restarts.fail(actor.started_at)
+            if self._restarts.hopeless and not any(other.pid for other in self._actors):
+                self._send(messages.CannotStart(f"Workers keep dying as they start. {cause}"))
 
     def _abort(self, job_id: str, key: str) -> None:
         for run in list(self._queue):
@@ -175,6 +206,22 @@ def withdraw_demand() -> None:
     """A request to the autoscaler outlives its driver, and would keep its nodes running."""
     with suppress(Exception):  # Ray has not started, or has gone
         request_resources(num_cpus=0)
+
+
+def _share(read: Callable[[], bytes]) -> ray.ObjectRef | Failure:
+    """Ray sends it to a node once, where all the actors read the same arrays."""
+    try:
+        return ray.put(records.read(read(), TrainingData))
+    except (OSError, RayError) as error:
+        return Failure(str(error))
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, OutOfMemoryError) or "low on memory" in str(error):
+        return (
+            "Ray killed it because its machine is low on memory. Free some, or use fewer workers."
+        )
+    return textwrap.shorten(str(error), 500)
 
 
 def _died_idle(actor: Actor) -> bool:

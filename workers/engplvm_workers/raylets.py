@@ -1,8 +1,11 @@
 """Starting and watching Ray's own processes. Import it only in a `ray_environment`."""
 
+import contextlib
 import logging
+import sysconfig
 import time
 from pathlib import Path
+from typing import Any
 
 import psutil
 import ray
@@ -11,9 +14,9 @@ from ray._private.node import Node
 from ray._private.parameter import RayParams
 from ray._private.utils import get_num_cpus
 
-from engplvm_workers.environment import split_address
+from engplvm_workers.environment import ray_folder, split_address
 
-_OBJECT_STORE_BYTES = 2**30  # holds the running jobs' tables; pages are used only when written
+_OBJECT_STORE_BYTES = 2**31  # holds the running jobs' tables; pages are used only when written
 _WORKER_BYTES = 2**30
 _VITAL = {"gcs_server", "raylet"}
 
@@ -24,15 +27,13 @@ def default_cpus() -> int:
 
 
 def start_embedded(home: Path, cpus: int | None) -> Node:
-    ray.init(
+    _connect(
+        home,
         address="local",
         include_dashboard=False,
         object_store_memory=_object_store_bytes(),
         num_cpus=cpus or default_cpus(),
         num_gpus=0,
-        log_to_driver=False,
-        logging_level=logging.ERROR,
-        _temp_dir=str(home),
     )
     assert ray._private.worker._global_node is not None
     return ray._private.worker._global_node
@@ -41,7 +42,7 @@ def start_embedded(home: Path, cpus: int | None) -> Node:
 def join(home: Path, address: str) -> Node:
     """Connect through a node of our own with no CPUs: a driver needs a raylet on its host."""
     node = start_node(home, address, cpus=0, head=False)
-    ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR, _temp_dir=str(home))
+    _connect(home, address=address)
     return node
 
 
@@ -54,7 +55,7 @@ def start_node(home: Path, address: str, cpus: int, *, head: bool) -> Node:
         num_cpus=cpus,
         num_gpus=0,
         object_store_memory=_object_store_bytes(),
-        temp_dir=str(home),
+        temp_dir=ray_folder(home),
         include_dashboard=False,
         include_log_monitor=False,  # type: ignore[arg-type]
         dashboard_agent_listen_port=0,
@@ -69,6 +70,14 @@ def wait_for_death(node: Node) -> str:
     while not (dead := _VITAL & {name for name, _ in node.dead_processes()}):
         time.sleep(0.25)
     return min(dead)
+
+
+def _connect(home: Path, **options: Any) -> None:
+    # Actors import first from the driver's working folder, so it must hold nothing of a user's.
+    with contextlib.chdir(sysconfig.get_path("stdlib")):
+        ray.init(
+            log_to_driver=False, logging_level=logging.ERROR, _temp_dir=ray_folder(home), **options
+        )
 
 
 def _object_store_bytes() -> int:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from engplvm.errors import InputError
-from engplvm_api.cli import local, new_rows, remote
+from engplvm_api.cli import local, new_rows, remote, upkeep
 
 app = typer.Typer(
     help="How many dimensions a table has, its embedding, and classes for new rows.",
@@ -21,6 +21,7 @@ app = typer.Typer(
 _COMMANDS: list[Callable[..., None]] = [
     *(local.demo, local.run, local.columns, new_rows.predict, new_rows.complete, local.serve),
     *(remote.submit, remote.status, remote.result, remote.cancel),
+    *(upkeep.check, upkeep.backup),
 ]
 for command in _COMMANDS:
     app.command()(command)

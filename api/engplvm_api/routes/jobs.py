@@ -6,7 +6,7 @@ from fastapi import APIRouter, Body, Query, Response
 from fastapi.openapi.models import Example
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Tag
 
-from engplvm.specs import BY_KIND, parse_spec
+from engplvm.specs import BY_KIND, NOT_HUGE, parse_spec
 from engplvm.specs.ensemble import EnsembleSpec
 from engplvm.specs.mcmc import McmcSpec
 from engplvm_api import schemas
@@ -55,7 +55,7 @@ class McmcJob(_Named, McmcSpec):
 
 
 NewJob = Annotated[
-    Annotated[EnsembleJob, Tag("ensemble")] | Annotated[McmcJob, Tag("gp_mcmc")], BY_KIND
+    Annotated[EnsembleJob, Tag("ensemble")] | Annotated[McmcJob, Tag("gp_mcmc")], BY_KIND, NOT_HUGE
 ]
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
@@ -12,6 +11,7 @@ from engplvm_api.dependencies import CurrentService
 from engplvm_api.routes.results import AnyJob, Ensemble
 from engplvm_api.web.report import render_report
 from engplvm_services.service import Service
+from engplvm_services.store.files import StoredFile
 
 router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["views"])
 
@@ -47,7 +47,7 @@ async def get_report(service: CurrentService, job_id: str, job: AnyJob) -> str:
     return await asyncio.to_thread(lambda: render_report(json.loads(views), title=title))
 
 
-def _table_file(service: Service, job_id: str) -> Path:
+def _table_file(service: Service, job_id: str) -> StoredFile:
     return service.store.table_file(service.store.job(job_id)["dataset_id"])
 
 

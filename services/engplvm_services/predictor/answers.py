@@ -22,7 +22,8 @@ from engplvm.report.outputs import Answered, Names
 from engplvm.runtime import records
 from engplvm.runtime.records import Record
 from engplvm.saved import SavedModel
-from engplvm.tables import ReadOptions, read_table
+from engplvm.tables import ReadOptions
+from engplvm_services.predictor.reading import read_table
 from engplvm_services.store.files import JobFiles
 
 _BLOCK_VALUES = 200_000

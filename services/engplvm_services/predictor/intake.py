@@ -1,7 +1,6 @@
 """Reading and checking what users send. These run in a predictor process."""
 
 import hashlib
-from pathlib import Path
 
 from engplvm import jobs
 from engplvm.errors import InputError
@@ -9,8 +8,10 @@ from engplvm.runtime import records
 from engplvm.runtime.records import Record
 from engplvm.specs import Spec
 from engplvm.specs.common import CommonSpec
-from engplvm.tables import ReadOptions, Table, describe, read_table, training_rows
+from engplvm.tables import ReadOptions, Table, describe, training_rows
+from engplvm_services.predictor.reading import read_table
 from engplvm_services.settings import MEGABYTE, Settings
+from engplvm_services.store.files import StoredFile
 
 
 def read_dataset(content: bytes, options: ReadOptions) -> tuple[bytes, Record]:
@@ -18,11 +19,11 @@ def read_dataset(content: bytes, options: ReadOptions) -> tuple[bytes, Record]:
     return table.to_bytes(), describe(table)
 
 
-def describe_dataset(table_file: Path, roles: CommonSpec) -> Record:
+def describe_dataset(table_file: StoredFile, roles: CommonSpec) -> Record:
     return describe(Table.from_bytes(table_file.read_bytes()), roles)
 
 
-def prepare_job(table_file: Path, spec: Spec, settings: Settings) -> Record:
+def prepare_job(table_file: StoredFile, spec: Spec, settings: Settings) -> Record:
     """What the store keeps for a job that has passed every check."""
     data, ids, layout = training_rows(Table.from_bytes(table_file.read_bytes()), spec)
     jobs.check_job(spec, data)

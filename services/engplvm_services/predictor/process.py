@@ -1,23 +1,30 @@
 """The loop of a predictor process."""
 
 import logging
+import pickle
 import pkgutil
 from contextlib import suppress
 from typing import Any
 
 from engplvm.errors import InputError
+from engplvm.runtime.foreman import send
+from engplvm_services.errors import Damaged
+from engplvm_services.predictor import reading
 from engplvm_workers.logs import configure_logging
-from engplvm_workers.processes import parent_connection
+from engplvm_workers.processes import end_with_parent, parent_connection, streams
 
 logger = logging.getLogger("engplvm_services.predictor")
 
 
 def main() -> None:
     configure_logging()
+    end_with_parent()
     connection = parent_connection()
-    with suppress(EOFError, OSError):
+    answers, requests = streams(connection)
+    reading.tell_service = lambda message: send(answers, message)
+    with suppress(EOFError, OSError, pickle.UnpicklingError):
         while True:
-            connection.send(_answer(*connection.recv()))
+            send(answers, _answer(*pickle.load(requests)))
 
 
 def _answer(function: str, arguments: tuple[Any, ...]) -> Any:
@@ -25,7 +32,7 @@ def _answer(function: str, arguments: tuple[Any, ...]) -> Any:
         return pkgutil.resolve_name(f"{__package__}.{function}")(*arguments)
     except InputError as error:
         return InputError(str(error))
-    except FileNotFoundError as error:
+    except (Damaged, FileNotFoundError) as error:
         return error
     except Exception as error:
         logger.exception("A request broke", extra={"function": function})

@@ -1,7 +1,6 @@
 """What the web page and the report draw of a finished job. These run in a predictor process."""
 
 import functools
-from pathlib import Path
 
 from pydantic_core import to_json
 
@@ -12,7 +11,7 @@ from engplvm.runtime import records
 from engplvm.runtime.records import Record
 from engplvm.tables import Table
 from engplvm_services.predictor.answers import open_job
-from engplvm_services.store.files import JobFiles
+from engplvm_services.store.files import JobFiles, StoredFile
 
 
 @functools.lru_cache(maxsize=8)
@@ -20,11 +19,11 @@ def overview(files: JobFiles) -> bytes:
     return _json(_views(files))
 
 
-def standalone(files: JobFiles, table_file: Path) -> bytes:
+def standalone(files: JobFiles, table_file: StoredFile) -> bytes:
     return _json(_views(files, _table(table_file)))
 
 
-def column(files: JobFiles, table_file: Path, name: str) -> bytes:
+def column(files: JobFiles, table_file: StoredFile, name: str) -> bytes:
     columns = ColumnViews(open_job(files).model, _table(table_file), _rows(files).embedding())
     return _json(columns.of(name))
 
@@ -48,7 +47,7 @@ def _labels(files: JobFiles) -> Array | None:
     return records.loads(files.data.read_bytes())["labels"]
 
 
-def _table(table_file: Path) -> Table:
+def _table(table_file: StoredFile) -> Table:
     return Table.from_bytes(table_file.read_bytes())
 
 

@@ -1,5 +1,8 @@
 """The tables as the code uses them. A change needs a migration and a new `FORMAT_VERSION`."""
 
+import json
+import zlib
+
 from sqlalchemy import (
     JSON,
     Column,
@@ -29,6 +32,7 @@ datasets = Table(
     Column("description", JSON, nullable=False),
     Column("idempotency_key", String, unique=True, index=True),
     Column("request_digest", String),
+    Column("checksum", Integer),
 )
 
 jobs = Table(
@@ -51,6 +55,7 @@ jobs = Table(
     Column("request_digest", String, nullable=False),
     Column("name", String),  # null: named by its position
     Column("answer", JSON),  # once it has succeeded
+    Column("checksum", Integer),
 )
 
 observations = Table(
@@ -63,8 +68,20 @@ observations = Table(
     Column("log_likelihoods", JSON, nullable=False),
     Column("idempotency_key", String),
     Column("request_digest", String, nullable=False),
+    Column("checksum", Integer),
     UniqueConstraint("job_id", "idempotency_key"),
 )
+
+
+def row_checksum(table: Table, row: Record) -> int:
+    """SQLite does not notice a changed value. Nulls are left out, so a new column changes none."""
+    names = sorted({*table.c.keys()} - {"position", "checksum"})
+    values = {name: row[name] for name in names if row.get(name) is not None}
+    return zlib.crc32(json.dumps(values, default=repr).encode())
+
+
+def is_intact(table: Table, row: Record) -> bool:
+    return row["checksum"] == row_checksum(table, row)
 
 
 def answer_of(result: Record) -> Record:
@@ -73,5 +90,5 @@ def answer_of(result: Record) -> Record:
     if "best" not in result:
         return answer
     dim, posterior = result["best"]["dim"], result["dimension_posterior"]
-    probability = posterior[str(dim)] if len(posterior) > 1 else None
+    probability = posterior.get(str(dim)) if len(posterior) > 1 else None
     return answer | {"dim": dim, "kernel": result["best"]["kernel"], "probability": probability}
