@@ -18,10 +18,8 @@ def configure_tensorflow() -> None:
 def import_members() -> None:
     configure_tensorflow()
     gc.disable()  # an import makes much to walk and little to free
-    with (
-        suppress(Exception),
-        quiet_tensorflow(),
-    ):  # on a broken install, the tasks will name the cause
+    # On a broken install, the tasks will name the cause.
+    with suppress(Exception), quiet_tensorflow():
         import check_shapes
 
         check_shapes.set_enable_check_shapes(False)  # GPflow would parse a spec for each function

@@ -21,7 +21,7 @@ def main() -> None:
     end_with_parent()
     connection = parent_connection()
     answers, requests = streams(connection)
-    reading.tell_service = lambda message: send(answers, message)
+    reading.answers = answers
     with suppress(EOFError, OSError, pickle.UnpicklingError):
         while True:
             send(answers, _answer(*pickle.load(requests)))
