@@ -13,7 +13,6 @@ from benchmarks import cases, support
 from benchmarks.classification import classify, classify_by_peer
 from benchmarks.jobs import fit_ensemble
 from benchmarks.supervised import NARROW_SEARCH
-from engplvm.prediction.density import project_all
 
 PAPER = {0.01: 0.981, 0.1: 0.812, 0.2: 0.773}
 TRAINING_ROWS = 100
@@ -25,9 +24,10 @@ def paper_ensemble(train, labels, test, members):
     """Each member's labels for the test rows, those of both fusions, and figure 2's panels."""
     result, model = fit_ensemble(train, labels, dims=[2], members=members, fusion="vote")
     predictor, committee = model.predictor, model.supervisor.committee
-    projections = project_all(predictor.members, predictor.units.to_model(test))
+    scores = predictor.units.to_model(test)
+    draws = [predictor.members[v.member].project(scores).latents.draws for v in committee.voters]
     opinions = np.array(
-        [v.log_probabilities(projections[v.member].latents.draws) for v in committee.voters]
+        [v.log_probabilities(own) for v, own in zip(committee.voters, draws, strict=True)]
     )
     weights = [member["weight"] for member in result["members"] if member["bound"] is not None]
     by_evidence = replace(committee.fusion, rule="evidence", weights=np.array(weights))

@@ -1,25 +1,38 @@
 """The end of an ensemble job: one predictor from all members, and answers for every row."""
 
+import itertools
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.data import TrainingData
+from engplvm.data import RowAnswers, TrainingData
+from engplvm.ensemble.answering import answer, heard_by
 from engplvm.ensemble.findings import Findings, Member
-from engplvm.ensemble.predictors import Predictors, held_out, prediction_task
+from engplvm.ensemble.predictors import Predictors
 from engplvm.ensemble.prepare import Prepared
-from engplvm.ensemble.subsample import Subsample
-from engplvm.ensemble.supervised import Supervisor, finish_supervised
-from engplvm.prediction.members import AnyMember, open_member
+from engplvm.ensemble.stored import Stored, StoredCell, StoredMember
+from engplvm.ensemble.supervised import Supervised, Supervisor, finish_supervised
+from engplvm.gplvm.fit import Fit
+from engplvm.matrix import Matrix
+from engplvm.prediction.axes import Axes
+from engplvm.prediction.cells import CellScorer
+from engplvm.prediction.embedding import Embedding, train_embedding
+from engplvm.prediction.members import BEST, SHEET, AnyMember
 from engplvm.prediction.predictor import Predictor
+from engplvm.prediction.projection import join
+from engplvm.prediction.tasks import Weighed, adopt_member, weigh_members
+from engplvm.prediction.units import Units
 from engplvm.runtime import records
-from engplvm.runtime.calls import gather, need
+from engplvm.runtime.calls import both, call, gather, need
 from engplvm.runtime.records import Record
-from engplvm.runtime.search import Plan, Status, require
+from engplvm.runtime.search import Plan, Status
 from engplvm.runtime.tasks import Failure, seed_for
 from engplvm.specs.ensemble import EnsembleSpec
 
+_SHEET_ROWS, _SHEET_CELLS = 16_000, 6_000_000
 _CUMULATIVE_ROWS, _FEWEST_CUMULATIVE_ROWS = 200, 30
-_BLOCKS = 8
+_TASK_CELLS, _MOST_TASKS = 100_000, 64
 
 
 def finish(
@@ -31,116 +44,56 @@ def finish(
     predictors: Predictors,
 ) -> Plan[Record]:
     ending = _Ending(spec, data, prepared, findings, predictors)
-    answered, cumulative = yield [ending.answer(), ending.cumulate()]
-    predictor, supervisor, added, training = answered
+    (stored, added), cumulative = yield from both(ending.answer(), ending.cumulate())
     result = findings.result | added | {"cumulative_log_likelihood": cumulative}
-    model = {
-        "classes": data.classes,
-        "values": data.values,
-        "predictor": predictor,
-        "training": training,
-        "supervisor": supervisor,
-        "members": [
-            {name: vars(member)[name] for name in ("kernel", "dim", "start", "weight", "rows")}
-            | {"fit": member.fit and vars(member.fit)}
-            for member in findings.members
-        ],
-        "best": findings.best,
-        "scored_rows": ending.scored_rows,
-        "cells": [
-            {name: vars(cell)[name] for name in ("kernel", "dim", "member", "draws", "log_weights")}
-            | {"probability": described["probability"]}
-            for cell, described in zip(findings.cells, result["cells"], strict=True)
-        ],
-    }
-    return {"kind": "ensemble", "result": result, "model": records.loads(records.dumps(model))}
+    return {"kind": "ensemble", "result": result, "model": records.loads(records.dumps(stored))}
 
 
 def answer_rows(
-    data: TrainingData,
-    predictor: Record,
-    supervisor: Supervisor,
-    fitted: Record,
-    fitted_rows: Array,
-    start: int,
-    stop: int,
-) -> Record:
-    """Training rows, as new rows, but where the best member's own fit has them, in its place."""
-    model, values = Predictor.from_record(predictor), data.values[start:stop]
-    answers = model.predict(values, supervisor.add_answers)
-    assert answers.latent is not None and answers.latent_sd is not None
-    assert answers.values is not None and answers.values_sd is not None
-
-    def keys(rows: Array) -> list[bytes]:
-        return [row.tobytes() for row in np.nan_to_num(model.units.to_model(rows), nan=np.inf) + 0]
-
-    places = {key: place for place, key in enumerate(keys(data.values[fitted_rows]))}
-    for row, key in enumerate(keys(values)):
-        if key in places:
-            answers.latent[row] = fitted["mean"][places[key]]
-            answers.latent_sd[row] = np.sqrt(fitted["variance"][places[key]])
-    gaps = np.isnan(values)
-    return vars(answers) | {"values": answers.values[gaps], "values_sd": answers.values_sd[gaps]}
+    data: TrainingData, predictor: Predictor, supervisor: Supervisor, start: int, stop: int
+) -> RowAnswers:
+    return answer(predictor, supervisor, Matrix(data.values.stored[start:stop]), fills=False)
 
 
+def score_cells(
+    data: TrainingData, units: Units, fits: list[Fit | None], fitted_rows: Array, rows: Array
+) -> Array:
+    return CellScorer.of(units, data.values[fitted_rows], fits).log_likelihoods(data.values[rows])
+
+
+@dataclass(frozen=True)
 class _Ending:
-    def __init__(
-        self,
-        spec: EnsembleSpec,
-        data: TrainingData,
-        prepared: Prepared,
-        findings: Findings,
-        predictors: Predictors,
-    ) -> None:
-        self.spec, self.data, self.prepared = spec, data, prepared
-        self.findings, self.predictors = findings, predictors
-        self.best = findings.members[findings.best]
-        self.cell_members = [
-            None if cell.member is None else findings.members[cell.member]
-            for cell in findings.cells
-        ]
-        self.sizes = [len(m.fit.mean) for m in [self.best, *self.cell_members] if m and m.fit]
-        self.scored_rows = prepared.rows[: min(self.sizes)]
+    spec: EnsembleSpec
+    data: TrainingData
+    prepared: Prepared
+    findings: Findings
+    predictors: Predictors
 
-    def answer(self) -> Plan[tuple[Record, Supervisor, Record, list[Record]]]:
-        """The model's two parts, what they add to the result, and the training rows' answers."""
-        held = held_out(len(self.prepared.rows))
-        weighed = yield from require(
-            prediction_task(
-                "weigh_mixture",
-                "weigh the members on held-out rows",
-                essential=True,
-                subsample=self._subsample(self.best),
-                fit=self.best.fit,
-                held=held[held < self.sizes[0]],
-                held_rows=self.prepared.rows[held],
-                understudies=self.predictors.understudies,
-                units=self.predictors.units,
-                seed=seed_for(self.spec.seed, "mixture"),
+    def answer(self) -> Plan[tuple[Stored, Record]]:
+        """The model, and what it adds to the result."""
+        (embedding, weighed), supervised = yield from both(self._embed(), self._supervise())
+        members = self.predictors.members | {SHEET: embedding.member} | supervised.members
+        supervisor, mixture, stack = supervised.supervisor, weighed.mixture, weighed.stack
+
+        def predictor(names: set[str]) -> Predictor:
+            own = {name: members[name] for name in sorted(names)}
+            return Predictor(
+                self.data.columns, self._units, own, SHEET, mixture, stack, weighed.ordinary
             )
+
+        judges = {*mixture.names, *heard_by(supervisor)}
+        training = yield from self._answer_rows(
+            replace(predictor(judges), ordinary=weighed.seen), supervisor
         )
-        best, begun = open_member(weighed["member"]), self.predictors.training
-        supervised = yield from finish_supervised(
-            self.spec, self.data, begun, self.findings, best, self._adopt
-        )
-        members = self.predictors.members | {"best": best} | supervised.members
-        predictor = {
-            "columns": self.data.columns,
-            "units": self.predictors.units,
-            "members": dict(sorted(members.items())),  # not in the order that tasks ended
-            "mixture": weighed["mixture"],
-            "ordinary": weighed["ordinary"],
-        }
-        supervisor = supervised.supervisor
-        training = yield from self._answer_rows(predictor, supervisor, weighed["fitted"])
-        return predictor, supervisor, {"axes": weighed["axes"]} | supervised.result, training
+        stored = self._stored(predictor(judges | {*stack.weights}), supervisor, training)
+        return stored, _described(embedding.axes) | supervised.result
 
     def cumulate(self) -> Plan[Record | None]:
         """Eq. 22, on rows that are as new to the cells as the table allows."""
-        rows = self.prepared.rows
+        rows, cells = self.prepared.rows, self.findings.cells
         choices = [
-            (max(self.sizes), "No cell was fitted to these rows."),
-            (min(self.sizes), "Only the best member's kernel was tuned on these rows."),
+            (max(self._sizes), "No cell was fitted to these rows."),
+            (min(self._sizes), "Only the best member's kernel was tuned on these rows."),
             (0, "The cells were fitted to these rows, so this is no test of them."),
         ]
         start, note = next(
@@ -148,49 +101,122 @@ class _Ending:
             for start, note in choices
             if not start or len(rows) - start >= _FEWEST_CUMULATIVE_ROWS
         )
-        [scored] = yield [
-            prediction_task(
-                "score_cells",
-                "score rows under each cell",
-                units=self.predictors.units,
-                fits=[member and member.fit for member in self.cell_members],
-                fitted_rows=self.scored_rows,
-                rows=rows[start : start + _CUMULATIVE_ROWS],
-            )
-        ]
+        scored = yield from call(score_cells, "score rows under each cell")(
+            self._units.only(self.prepared.searched),
+            self._cell_fits,
+            rows[: min(self._sizes)],
+            rows[start : start + _CUMULATIVE_ROWS],
+        )
         if isinstance(scored, Failure):
             return None
-        totals = np.cumsum(scored["log_likelihoods"], axis=0)
+        totals = np.cumsum(scored, axis=0).T.round(3).tolist()
         return {
-            "rows": list(range(1, len(totals) + 1)),
+            "rows": list(range(1, len(scored) + 1)),
             "cells": [
                 {"kernel": cell.kernel, "dim": cell.dim, "values": values}
-                for cell, values in zip(
-                    self.findings.cells, totals.T.round(3).tolist(), strict=True
-                )
+                for cell, values in zip(cells, totals, strict=True)
             ],
             "held_out": start > 0,
             "note": note,
         }
 
-    def _adopt(self, member: Member) -> Plan[AnyMember | None]:
-        arguments = {"subsample": self._subsample(member), "fit": member.fit}
-        [adopted] = yield [prediction_task("adopt_member", "ready a member for rows", **arguments)]
-        return None if isinstance(adopted, Failure) else open_member(adopted["member"])
+    def _embed(self) -> Plan[tuple[Embedding, Weighed]]:
+        fit, units, trial = self._best.fit, self._units, self.predictors.groundwork.trial
+        assert fit
+        count = min(
+            _SHEET_ROWS,
+            _SHEET_CELLS // len(units.spread),
+            5 * _SHEET_CELLS // len(self.data.columns),
+        )
+        embedding = yield from need(train_embedding, "refine the embedding on more rows")(
+            units,
+            trial,
+            self.prepared.rows[: max(count, len(fit.mean))],
+            fit,
+            self.findings.result.get("main_dims", fit.dim),
+            seed_for(self.spec.seed, "embedding"),
+        )
+        # Where cells are intervals, the sheet's probabilities cannot be mixed with densities.
+        judges = self.predictors.judges + [SHEET] * (not units.stepped)
+        tests = self.predictors.tests | {SHEET: embedding.tested}
+        weighing = need(weigh_members, "weigh the members on held-out rows")
+        return embedding, (yield from weighing(units, trial, tests, judges))
 
-    def _answer_rows(
-        self, predictor: Record, supervisor: Supervisor, fitted: Record
-    ) -> Plan[list[Record]]:
-        count, rows = len(self.data.values), self.best.rows
-        size = int(np.clip(np.ceil(count / _BLOCKS), 500, 10_000))
-        assert rows is not None
-        return gather(
-            need(answer_rows, f"embed rows {start + 1} to {min(start + size, count)}")(
-                predictor, supervisor, fitted, rows, start, start + size
+    def _supervise(self) -> Plan[Supervised]:
+        best, spec, training = self._best, self.spec, self.predictors.training
+        assert best.fit and best.rows is not None
+        ready: AnyMember = self.predictors.groundwork.linear  # unused if there are no labels
+        if self.data.labels is not None:
+            adopting = need(adopt_member, "ready the best member for labels")
+            ready = yield from adopting(self._units, best.rows, best.fit)
+        supervised = yield from finish_supervised(
+            spec, self.data, training, self.findings, ready, self._adopt
+        )
+        return replace(supervised, members=supervised.members | {BEST: ready})
+
+    def _adopt(self, member: Member) -> Plan[AnyMember | None]:
+        assert member.fit and member.rows is not None
+        adopting = call(adopt_member, "ready a member for labels")
+        adopted = yield from adopting(self._units, member.rows, member.fit)
+        return None if isinstance(adopted, Failure) else adopted
+
+    def _answer_rows(self, predictor: Predictor, supervisor: Supervisor) -> Plan[RowAnswers]:
+        count, columns = self.data.values.shape
+        tasks = min(-(-count * max(columns, 100) // _TASK_CELLS), _MOST_TASKS, -(-count // 500))
+        ends = np.linspace(0, count, tasks + 1).astype(int).tolist()
+        parts = yield from gather(
+            need(answer_rows, f"embed rows {start + 1} to {stop}")(
+                predictor, supervisor, start, stop
             )
-            for start in range(0, count, size)
+            for start, stop in itertools.pairwise(ends)
+        )
+        return join(parts)
+
+    def _stored(self, predictor: Predictor, supervisor: Supervisor, training: RowAnswers) -> Stored:
+        data, findings = self.data, self.findings
+        members = [
+            StoredMember(m.kernel, m.dim, m.start, m.weight, m.rows, m.fit)
+            for m in findings.members
+        ]
+        cells = [
+            StoredCell(c.kernel, c.dim, shown["probability"], c.member, c.draws, c.log_weights)
+            for c, shown in zip(findings.cells, findings.result["cells"], strict=True)
+        ]
+        return Stored(
+            classes=data.classes,
+            kinds=data.kinds,
+            values=data.values,
+            predictor=predictor,
+            supervisor=supervisor,
+            training=training,
+            members=members,
+            best=findings.best,
+            cells=cells,
+            scored_rows=self.prepared.rows[: min(self._sizes)],
+            searched=self.prepared.searched,
         )
 
-    def _subsample(self, member: Member) -> Subsample:
-        assert member.rows is not None
-        return Subsample(vars(self.prepared.scaling), member.rows)
+    @property
+    def _units(self) -> Units:
+        return self.predictors.groundwork.units
+
+    @property
+    def _best(self) -> Member:
+        return self.findings.members[self.findings.best]
+
+    @property
+    def _cell_fits(self) -> list[Fit | None]:
+        members = self.findings.members
+        return [None if c.member is None else members[c.member].fit for c in self.findings.cells]
+
+    @property
+    def _sizes(self) -> list[int]:
+        return [len(fit.mean) for fit in [self._best.fit, *self._cell_fits] if fit]
+
+
+def _described(axes: Axes) -> Record:
+    leaders = [
+        {"axis": axis, "columns": [{"name": name, "share": share} for name, share in each.items()]}
+        for axis, each in enumerate(axes.leaders, 1)
+    ]
+    return {"axes": leaders, "loadings": axes.loadings, "ard_lengthscales": axes.lengthscales}

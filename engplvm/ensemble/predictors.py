@@ -1,97 +1,116 @@
-"""The wide members that answer for rows. They train while the search for the dimension runs.
+"""The members that answer for rows. They train while the search for the dimension runs.
 
-The dim that describes a table best is often too small for its labels and its gaps.
+The dim that describes a table best is often too small for its gaps and its labels.
 """
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.data import TrainingData
 from engplvm.ensemble.prepare import Prepared
-from engplvm.ensemble.subsample import WIDE, Subsample
 from engplvm.ensemble.supervised import Training, train_supervised
-from engplvm.prediction.members import open_member
-from engplvm.prediction.units import Units
-from engplvm.runtime.records import Record
-from engplvm.runtime.search import Plan, Status, require
-from engplvm.runtime.tasks import Failure, Task, make_task, seed_for
+from engplvm.prediction.local import LocalMember
+from engplvm.prediction.members import LINEAR, Answerer, AnyMember
+from engplvm.prediction.tasks import Groundwork, train_curved, train_linear, train_local
+from engplvm.prediction.trial import FOLDS, Tested, Trial
+from engplvm.runtime.calls import both, call, gather, need
+from engplvm.runtime.search import Plan, Status
+from engplvm.runtime.tasks import Failure, seed_for
 from engplvm.specs.ensemble import EnsembleSpec
 
-# Name, dim, start, and whether each column has its own variances.
-_CURVED = (
-    ("rbf_10", 10, "pca", False),
-    ("rbf_5", 5, "isomap_wide", True),
-    ("rbf_16", 16, "random", True),
-)
-_CURVED_ROWS, _LINEAR_ROWS = 1000, 5000
-_ITERATIONS = 120
-_HOLD_OUT_EVERY = 5
+_MOST_CELLS = 60_000_000  # in a table with more, only the searched columns are modelled
+_WIDE = 2000
+_LINEAR_ROWS, _LINEAR_CELLS, _SAMPLED_CELLS = 3000, 2_500_000, 30_000_000
+_LOCAL_ROWS = 20_000 * FOLDS
+_LOCAL_MEMBERS, _LOCAL_STEP = 6, 1.5  # each has that many times fewer patches than the last
+_ROWS_A_PATCH = 3.0  # in the finest, times the root of the number of channels
+_MOST_PATCHES, _MOST_LOCAL_NUMBERS = 1200, 1_000_000
+_FULL_LADDER, _WIDEST_LOCAL = 100, 400  # channels: between these, two local members must do
+_MOST_JUDGING_NUMBERS = 200_000  # a judge goes with every task that answers for rows
+_CURVED, _CURVED_DIM, _CURVED_ROWS, _ITERATIONS = "rbf_10", 10, 1000, 120
 
 
-@dataclass
+@dataclass(frozen=True)
 class Predictors:
-    units: Record
-    members: dict[str, Record] = field(default_factory=dict)
-    understudies: dict[str, Record] = field(default_factory=dict)
+    groundwork: Groundwork
+    members: dict[str, Answerer]
+    tests: dict[str, Tested]  # of those that fill gaps
+    judges: list[str]  # those that also give densities
     training: Training = field(default_factory=Training)
-
-
-def held_out(rows: int) -> Array:
-    """Which of the first prepared rows no understudy sees."""
-    return np.arange(0, min(rows, _CURVED_ROWS), _HOLD_OUT_EVERY)
-
-
-def prediction_task(name: str, label: str, **arguments: Any) -> Task:
-    return make_task(f"engplvm.prediction.tasks:{name}", label, **arguments)
 
 
 def train_predictors(
     spec: EnsembleSpec, data: TrainingData, status: Status, prepared: Prepared
 ) -> Plan[Predictors]:
-    status.expected_tasks["predictors"] = 7
-    rows, scaling = prepared.rows, vars(prepared.scaling)
-    linear = yield from require(
-        prediction_task(
-            "train_linear",
-            "train the linear member",
-            essential=True,
-            subsample=Subsample(scaling, rows[:_LINEAR_ROWS]),
-            held=held_out(len(rows)),
-            rows=rows,
-        )
+    rows, coding = prepared.rows, prepared.coding
+    if len(coding.owners) > _WIDE and len(rows) * len(coding.owners) > _MOST_CELLS:
+        coding = coding.only(prepared.searched)
+    channels = len(coding.owners)
+    ladder = _patch_counts(len(rows), channels)
+    status.expected_tasks["predictors"] = 6 + len(ladder)
+    trial = Trial.of(rows, coding.owners, np.random.default_rng(seed_for(spec.seed, "trial")))
+    count = min(max(_LINEAR_ROWS, _LINEAR_CELLS // channels), _SAMPLED_CELLS // len(data.columns))
+    groundwork, tested = yield from need(train_linear, "train the linear member")(
+        coding, rows[:count], trial
     )
-    predictors = Predictors(linear["units"])
-    predictors.members["linear"] = linear["member"]
-    predictors.understudies["linear"] = linear["understudy"]
 
-    columns = int(prepared.scaling.varying.sum())
+    def local(rung: int, patches: int) -> Plan[tuple[LocalMember, Tested] | Failure]:
+        # On a very long table, each member learns from rows of its own.
+        own = rows if len(rows) <= _LOCAL_ROWS else _shard(rows, rung)
+        return call(train_local, f"train a local member of {patches} patches")(
+            groundwork, own, patches, seed_for(spec.seed, "local", rung)
+        )
 
-    def curved(name: str, dim: int, start: str, per_column: bool) -> Plan[Any]:
-        [trained] = yield [
-            prediction_task(
-                "train_curved",
-                f"train the {name} member",
-                subsample=Subsample(scaling, rows[:_CURVED_ROWS]),
-                held=held_out(len(rows)),
-                # With a dim for each column, a member would copy the table and learn nothing.
-                dim=max(1, min(dim, 2 * columns // 3, len(rows) // 3)),
-                start=start,
-                per_column=per_column and columns <= WIDE,
-                iterations=spec.iterations_for(_ITERATIONS),
-                seed=seed_for(spec.seed, name),
-            )
-        ]
-        if isinstance(trained, Failure):
-            return None
-        return trained | {"name": name}
+    (wide, training), trained = yield from both(
+        _learn_labels(spec, data, status, groundwork, rows),
+        gather(local(*each) for each in enumerate(ladder)),
+    )
+    members: dict[str, Answerer] = dict(wide)
+    tests, judges = {LINEAR: tested}, [LINEAR]
+    for rung, outcome in enumerate(trained):
+        if not isinstance(outcome, Failure):
+            name = f"local_{rung + 1}"
+            members[name], tests[name] = outcome
+            judges += [name] * (outcome[0].patches.precisions.size <= _MOST_JUDGING_NUMBERS)
+    return Predictors(groundwork, members, tests, judges, training)
 
-    for trained in filter(None, (yield [curved(*kind) for kind in _CURVED])):
-        predictors.members[trained["name"]] = trained["member"]
-        predictors.understudies[trained["name"]] = trained["understudy"]
-    members = {name: open_member(member) for name, member in predictors.members.items()}
-    units = Units.from_record(predictors.units)
-    predictors.training = yield from train_supervised(spec, data, status, units, members)
-    return predictors
+
+def _patch_counts(rows: int, channels: int) -> list[int]:
+    """Of each local member, the finest first."""
+    if channels > _WIDEST_LOCAL:
+        return []
+    affordable = min(_MOST_PATCHES, _MOST_LOCAL_NUMBERS / channels**2)
+    finest = min(rows / (_ROWS_A_PATCH * channels**0.5), affordable)
+    rungs = np.arange(_LOCAL_MEMBERS if channels <= _FULL_LADDER else 2)
+    return [
+        count for count in np.round(finest / _LOCAL_STEP**rungs).astype(int).tolist() if count > 1
+    ]
+
+
+def _shard(rows: Array, index: int) -> Array:
+    start = index * _LOCAL_ROWS
+    return (
+        rows[start : start + _LOCAL_ROWS]
+        if start + _LOCAL_ROWS <= len(rows)
+        else rows[:_LOCAL_ROWS]
+    )
+
+
+def _learn_labels(
+    spec: EnsembleSpec, data: TrainingData, status: Status, groundwork: Groundwork, rows: Array
+) -> Plan[tuple[dict[str, AnyMember], Training]]:
+    """The members whose latents a label or a target is learnt from, and what was learnt."""
+    units = groundwork.units
+    members: dict[str, AnyMember] = {LINEAR: groundwork.linear}
+    if data.labels is not None or data.target is not None:
+        # With a dim for each channel, a member would copy the table and learn nothing.
+        dim = max(1, min(_CURVED_DIM, 2 * len(units.spread) // 3, len(rows) // 3))
+        iterations, seed = spec.iterations_for(_ITERATIONS), seed_for(spec.seed, _CURVED)
+        curved = yield from call(train_curved, "train a wide curved member")(
+            units, rows[:_CURVED_ROWS], dim, iterations, seed
+        )
+        if not isinstance(curved, Failure):
+            members[_CURVED] = curved
+    return members, (yield from train_supervised(spec, data, status, units, members))

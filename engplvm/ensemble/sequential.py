@@ -3,16 +3,27 @@
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.ensemble.posterior import marginals, passed_down
+from engplvm.ensemble.posterior import marginals
 from engplvm.evidence.weights import normalised
 from engplvm.runtime.records import Record
+
+MOST_NATS_A_ROW = 3.0
+
+
+def bounded(log_likelihoods: Array) -> Array:
+    """[N, cells], with no cell far behind a row's likeliest.
+
+    A bad row is unlikely under every cell, but by thousands of nats more under some. The log of
+    observations cannot be amended, so that one row would outweigh all that came after it.
+    """
+    return np.maximum(log_likelihoods, log_likelihoods.max(axis=1, keepdims=True) - MOST_NATS_A_ROW)
 
 
 def running_posterior(result: Record, totals: Array) -> Record:
     """The job's posterior times each cell's likelihood of the rows since; `totals` are its logs."""
+    before = [cell.get("evidence_probability", cell["probability"]) for cell in result["cells"]]
     with np.errstate(divide="ignore"):
-        before = np.log([cell["evidence_probability"] for cell in result["cells"]])
-    after = passed_down(result["cells"], np.exp(normalised(before + totals)))
+        after = np.exp(normalised(np.log(before) + totals))
     cells = [
         {
             "kernel": cell["kernel"],
@@ -20,6 +31,18 @@ def running_posterior(result: Record, totals: Array) -> Record:
             "log_likelihood": float(total),
             "probability": probability,
         }
-        for cell, total, probability in zip(result["cells"], totals, after, strict=True)
+        for cell, total, probability in zip(
+            result["cells"], totals, _passed_down(result["cells"], after.tolist()), strict=True
+        )
     ]
     return {"cells": cells} | marginals(cells)
+
+
+def _passed_down(cells: list[Record], probabilities: list[float]) -> list[float]:
+    """In results of the first release, a cell passes shares of its probability to lower dims."""
+    for index in sorted(range(len(cells)), key=lambda index: -cells[index]["dim"]):
+        held = probabilities[index]
+        for thinner, share in cells[index].get("thinner_shares", {}).items():
+            probabilities[index] -= held * share
+            probabilities[int(thinner)] += held * share
+    return probabilities

@@ -87,21 +87,29 @@ class Sheet:
         mean = at_mode + np.sum(ahead + behind, axis=1) / 2 - dim * at_mode
         square = mean**2 + np.sum((ahead - behind) ** 2, axis=1) / 4
 
-        tilted, (anchors, moments) = cells.tilt(at_mode, self.variance), self._anchors
+        own, weights = self.elsewhere(cells, placed, at_mode)
+        mean, square = np.hsplit(own * np.hstack([mean, square]) + weights @ self.anchors[1], 2)
+        return mean, np.maximum(square - mean**2, 0)
+
+    def elsewhere(
+        self, cells: Cells, placed: Placed, at_mode: Array, prior: LatentPrior = STANDARD
+    ) -> tuple[Array, Array]:
+        """The weights of each row's mode [N, 1], and of the anchors [N, A] that lie far from it."""
+        tilted, (anchors, moments) = cells.tilt(at_mode, self.variance), self.anchors
         gains = _site_gains(at_mode, tilted.slope, tilted.curvature, moments)
-        gains[_mahalanobis(placed, anchors) < 2 * gammainccinv(dim / 2, 0.01)] = -np.inf
-        log_volume = np.log(np.einsum("nqq->nq", roots)).sum(axis=1, keepdims=True)
-        own = (
-            log_volume - 0.5 * np.sum(placed.mean**2, axis=1, keepdims=True) + np.log(len(anchors))
-        )
+        if prior.anchored:  # the anchors are draws from the standard prior
+            gains += 0.5 * (STANDARD.costs_at(anchors) - prior.costs_at(anchors))
+        gains[_mahalanobis(placed, anchors) < 2 * gammainccinv(self.dim / 2, 0.01)] = -np.inf
+        costs = prior.costs(placed.mean) + np.linalg.slogdet(placed.precision)[1]
+        own = np.log(len(anchors)) - 0.5 * costs[:, None]
         highest = np.maximum(gains.max(axis=1, keepdims=True), own)
         weights, own = exp_in_place(gains - highest), np.exp(own - highest)
         total = weights.sum(axis=1, keepdims=True) + own
-        mean, square = np.hsplit((own * np.hstack([mean, square]) + weights @ moments) / total, 2)
-        return mean, np.maximum(square - mean**2, 0)
+        weights /= total
+        return own / total, weights
 
     def _start(self, cells: Cells, prior: LatentPrior) -> Array:
-        (anchors, moments), exact = self._anchors, cells.exact
+        (anchors, moments), exact = self.anchors, cells.exact
         # A cell seen in steps counts as the Gaussian observation that would move the prior alike.
         marginal = cells.tilt(0.0, 1.0)
         sharpening = 1 / (1 - marginal.curvature * np.clip(1 - self.variance - _BLUR, 0, 0.95))
@@ -111,7 +119,7 @@ class Sheet:
         return anchors[np.argmax(gains - 0.5 * prior.costs_at(anchors), axis=1)]
 
     @cached_property
-    def _anchors(self) -> tuple[Array, Array]:
+    def anchors(self) -> tuple[Array, Array]:
         """Draws [A, Q] of the training rows' latents, and the means there beside their squares."""
         count = min(max(len(self.latents), _ANCHORS // 3), _ANCHORS)
         rows, rng = np.arange(count) % len(self.latents), np.random.default_rng(0)

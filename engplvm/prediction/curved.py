@@ -77,6 +77,8 @@ class CurvedMember:
         parts += [] if narrows.all() else [in_full(values[~narrows])]
         return join(parts, np.argsort(np.argsort(~narrows, kind="stable")))
 
+    opine = project
+
     def log_density(self, values: Array) -> Array:
         """[N], without the work that only the rest of a projection needs."""
         if np.isnan(values).any() or not Narrowing.suits(self.mapping):
@@ -91,15 +93,15 @@ class CurvedMember:
     def _project(self, values: Array) -> Projection:
         sample = self._sample(np.nan_to_num(values), ~np.isnan(values))
         expected, variance = _mix(sample, sample.moments, self._prior_moments)
-        latents = self._latents(sample)
-        return Projection(latents, sample.log_density, expected, variance, surprise_at(sample.mode))
+        latents, surprise = self._latents(sample), surprise_at(sample.mode)
+        return Projection(sample.log_density, expected, variance, surprise, latents=latents)
 
     def _project_narrowed(self, values: Array) -> Projection:
         narrowing, member = self._narrowed
         sample = member._sample(*narrowing.rows(values))
         mode = linearise(self.mapping, sample.mode.point, values, np.ones(values.shape))
-        moments = values - mode.residuals, mode.variance
-        return Projection(member._latents(sample), sample.log_density, *moments, surprise_at(mode))
+        moments, latents = (values - mode.residuals, mode.variance), member._latents(sample)
+        return Projection(sample.log_density, *moments, surprise_at(mode), latents=latents)
 
     def _latents(self, sample: _Sample) -> Latents:
         mean, spread = _mix(sample, (sample.draws, 0), (self._prior_draws, 0))
@@ -186,6 +188,13 @@ class CurvedMember:
         for basis, columns in groups:
             shrinkage[:, columns] = (common.T @ basis) ** 2 @ mapping.shrinkage[:, columns]
         return replace(mapping, group=0 * mapping.group, bases=common[None], shrinkage=shrinkage)
+
+
+def on_channels(fit: Fit, channels: int) -> Fit:
+    """A fit to some of a wide table's channels has its variances shared by them all."""
+    if len(fit.noise) in (1, channels):
+        return fit
+    return replace(fit, signal=fit.signal.mean(keepdims=True), noise=fit.noise.mean(keepdims=True))
 
 
 def _affordable(points: int, columns: int) -> int:

@@ -12,9 +12,11 @@ import numpy as np
 from engplvm.arrays import Array
 from engplvm.gplvm.starts import principal_scores
 from engplvm.numerics.linalg import inverse_factor
+from engplvm.prediction.gaussians import Gaussians
 from engplvm.prediction.projection import (
     DRAWS_A_ROW,
     Latents,
+    Opinion,
     Projection,
     fixed_draws,
     in_blocks,
@@ -22,6 +24,7 @@ from engplvm.prediction.projection import (
 )
 
 _MOST_DIMS = 100
+_MOST_DENSE_CHANNELS = 300  # past this, a full precision costs more than the low rank
 
 
 class _Posterior(NamedTuple):
@@ -47,13 +50,24 @@ class LinearMember:
     def project(self, values: Array) -> Projection:
         return in_blocks(self._project, values, len(self.centre))
 
-    def log_density(self, values: Array) -> Array:
-        return self.project(values).log_density
+    def opine(self, values: Array) -> Opinion:
+        """A projection without the latents, which is far quicker for rows with unlike gaps."""
+        if len(self.centre) > _MOST_DENSE_CHANNELS:
+            return self.project(values)
+        given = self._dense.condition(values, np.zeros((len(values), 1), int), surprises=True)
+        constant = np.log(2 * np.pi) * np.sum(~np.isnan(values), axis=1)
+        log_density = -0.5 * (constant + given.log_determinant + given.misfit)
+        return Opinion(log_density, given.expected, given.variance, given.surprise, given.misfit)
 
-    def misfit(self, values: Array, projection: Projection) -> Array:
-        """[N]: each row's squared Mahalanobis distance from the centre."""
-        residuals = np.nansum((values - projection.expected) ** 2 / self.noise, axis=1)
-        return residuals + np.sum(projection.latents.mean**2, axis=1)
+    def log_density(self, values: Array) -> Array:
+        return self.opine(values).log_density
+
+    def gap_noise(self, gaps: Array, rng: np.random.Generator) -> Array:
+        """[N, C]: standard normals in the gaps, correlated as they are given the other values."""
+        latents, noise = (rng.normal(size=(len(gaps), size)) for size in self.loadings.shape)
+        drawn = self.centre + latents @ self.loadings + noise * np.sqrt(self.noise)
+        opinion = self.opine(np.where(gaps, np.nan, drawn))
+        return gaps * (drawn - opinion.expected) / np.sqrt(np.where(gaps, opinion.variance, 1))
 
     def mean_variance(self) -> Array:
         """[Q]: how the posterior mean varies between complete rows."""
@@ -79,16 +93,22 @@ class LinearMember:
         residuals = present * (centred - fitted)
         misfit = np.sum(residuals**2 / self.noise, axis=1) + np.sum(mean**2, axis=1)
         return Projection(
-            Latents(mean, variance, draws),
             -0.5 * (present @ np.log(2 * np.pi * self.noise) + log_determinant + misfit),
             self.centre + fitted,
             explained + self.noise,
             surprises(residuals, self.noise, explained),
+            misfit,
+            latents=Latents(mean, variance, draws),
         )
 
     def _given(self, present: Array) -> _Posterior:
         whitened = self.loadings[:, present] / np.sqrt(self.noise[present])
         return _Posterior(*inverse_factor(whitened @ whitened.T + np.eye(len(whitened))))
+
+    @cached_property
+    def _dense(self) -> Gaussians:
+        covariance = self.loadings.T @ self.loadings + np.diag(self.noise)
+        return Gaussians.of(self.centre[None], covariance[None])
 
     @cached_property
     def _complete(self) -> _Posterior:
@@ -108,19 +128,25 @@ class LinearMember:
 
 
 def fit_linear(values: Array, shrinkage: float, rounds: int) -> LinearMember:
-    """By EM where there are gaps. The variance of a filled gap goes to its column's noise."""
+    return linear_from(*completed(values, shrinkage, rounds))
+
+
+def completed(
+    values: Array, shrinkage: float, rounds: int, start: tuple[Array, Array] | None = None
+) -> tuple[Array, Array]:
+    """The rows [N, C] with their gaps filled by rounds of EM, and the variances of those fills."""
     gaps = np.isnan(values)
     counts = np.maximum(np.sum(~gaps, axis=0), 1)
     filled = np.where(gaps, np.nansum(values, axis=0) / counts, values)
-    member = _principal_axes(filled, gaps.mean(axis=0) * np.mean(filled**2, axis=0))
+    filled, doubt = start or (filled, gaps * np.mean(filled**2, axis=0))
     for _ in range(rounds if gaps.any() else 0):
-        projection = member.shrunk(shrinkage).project(values)
-        filled = np.where(gaps, projection.expected, values)
-        member = _principal_axes(filled, np.mean(gaps * projection.variance, axis=0))
-    return member
+        opinion = linear_from(filled, doubt).shrunk(shrinkage).opine(values)
+        filled, doubt = np.where(gaps, opinion.expected, values), gaps * opinion.variance
+    return filled, doubt
 
 
-def _principal_axes(filled: Array, hidden_variance: Array) -> LinearMember:
+def linear_from(filled: Array, doubt: Array) -> LinearMember:
+    """From the principal axes of completed rows. A fill's variance goes to its column's noise."""
     centred = filled - filled.mean(axis=0)
     scores = principal_scores(centred, max(1, min(_MOST_DIMS, filled.shape[1], len(filled) - 1)))
     lengths = np.linalg.norm(scores, axis=0)
@@ -130,8 +156,8 @@ def _principal_axes(filled: Array, hidden_variance: Array) -> LinearMember:
     variance = np.mean(centred**2, axis=0)
     left_over = np.maximum(variance - np.sum(loadings**2, axis=0), 0)
     # A column that hardly varies among these rows may vary more in others.
-    floor = 1e-6 * np.maximum(variance, np.mean(filled**2))
-    return LinearMember(filled.mean(axis=0), loadings, left_over + hidden_variance + floor)
+    floor = 1e-6 * np.maximum(variance, np.mean(filled**2) or 1.0)
+    return LinearMember(filled.mean(axis=0), loadings, left_over + doubt.mean(axis=0) + floor)
 
 
 def _same_gaps(present: Array) -> list[Array]:

@@ -1,21 +1,21 @@
-"""The two kinds of member that new rows are projected on."""
+"""The kinds of member that answer for rows."""
 
 from engplvm.arrays import Array
-from engplvm.gplvm.mapping import Mapping
 from engplvm.prediction.curved import CurvedMember
 from engplvm.prediction.linear import LinearMember
-from engplvm.prediction.projection import Latents, in_blocks
-from engplvm.runtime.records import Record
+from engplvm.prediction.local import LocalMember
+from engplvm.prediction.projection import Latents, Opinion, in_blocks
+from engplvm.prediction.sheets import SheetMember
+from engplvm.prediction.units import Coded
 
-AnyMember = CurvedMember | LinearMember
+AnyMember = CurvedMember | LinearMember  # those that give latents from scores alone
+Answerer = CurvedMember | LinearMember | LocalMember | SheetMember
 
-LINEAR, BEST = "linear", "best"  # the names of the two members that every job has
+LINEAR, BEST, SHEET = "linear", "best", "sheet"
 
 
-def open_member(record: Record) -> AnyMember:
-    if "loadings" in record:
-        return LinearMember(**record)
-    return CurvedMember(Mapping(**record["mapping"]), record["anchors"], record["blur"])
+def opinion_of(member: Answerer, rows: Coded) -> Opinion:
+    return member.project(rows) if isinstance(member, SheetMember) else member.opine(rows.scores)
 
 
 def latents_of(member: AnyMember, values: Array) -> Latents:

@@ -6,66 +6,97 @@ judged with that value left out, since a member can often reconstruct a wrong on
 row to an empty part of the latent space.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.prediction.density import Blend
-from engplvm.prediction.linear import LinearMember
-from engplvm.prediction.projection import Projection
+from engplvm.prediction.density import Mixture
+from engplvm.prediction.members import LINEAR
+from engplvm.prediction.projection import Opinion
+from engplvm.prediction.units import Coded
 
-ODD = 4.0  # a score above this gets its columns named
+ODD = 4.0  # a score above this gets its columns named, however common it is
+RARE = 0.01  # and so does a p-value below this
+
 _LEAST_SPREADS = np.array([0.5**0.5, 1.0])  # those of a χ and of a z-score
 _MOST_SUSPECTS = 8
 _CLEARLY_LESS = 5.0  # sds
 _Z_90 = 1.28
+_TAIL_DECAY = 2.0  # of the log p-value, for each unit of score past the oddest ordinary row
+_FARTHEST = 1e6  # sds
 
 
 @dataclass(frozen=True)
 class Oddity:
     """What the score is made from, for N rows."""
 
-    present: Array  # [N, D]
+    present: Array  # [N, C]
     misfit: Array  # [N]: χ² if the mixture were no better than the linear member
-    surprise: Array  # [N, D]
+    surprise: Array  # [N, C]
 
     @classmethod
     def of(
-        cls, values: Array, spread: Array, blend: Blend, linear: LinearMember, on_linear: Projection
+        cls, rows: Coded, spread: Array, mixture: Mixture, opinions: Mapping[str, Opinion]
     ) -> "Oddity":
-        gain = blend.log_density - on_linear.log_density
+        linear = opinions[LINEAR]
+        assert linear.misfit is not None and linear.surprise is not None
+        gain = mixture.log_density(opinions) - linear.log_density
         # Two wrong values can vouch for each other, but not against the columns' own ranges.
-        by_each = [blend.surprise, on_linear.surprise, values / spread]
-        surprise = np.nan_to_num(np.abs(by_each).max(axis=0))
-        return cls(~np.isnan(values), linear.misfit(values, on_linear) - 2 * gain, surprise)
+        untamed = np.abs(rows.untamed) / np.where(rows.cells.exact, spread, 1)
+        surprise = np.maximum(mixture.surprise(opinions), np.abs(linear.surprise))
+        surprise = np.nan_to_num(np.maximum(surprise, np.minimum(untamed, _FARTHEST)))
+        return cls(~np.isnan(rows.scores), linear.misfit - 2 * gain, surprise)
 
 
 @dataclass(frozen=True)
 class Ordinary:
-    """What held-out training rows are like."""
+    """What training rows are like."""
 
-    gain: float  # the misfit that the curved members save a complete row
+    gain: float  # the misfit that the other members save a complete row
     centres: Array  # [2], of the two measures
     spreads: Array  # [2]
+    scores: Array  # those rows' own, in rising order
+    odd: float = ODD  # the score above which a row's columns are named
 
     @classmethod
     def of(cls, oddity: Oddity) -> "Ordinary":
         counts = oddity.present.sum(axis=1)
         gain = float(np.median((counts - oddity.misfit) / _gain_share(oddity)))
         middle, high = np.quantile(_measures(oddity, gain), [0.5, 0.9], axis=0)
-        return cls(gain, middle, np.maximum((high - middle) / _Z_90, _LEAST_SPREADS))
+        ordinary = cls(gain, middle, np.maximum((high - middle) / _Z_90, _LEAST_SPREADS), counts)
+        ordinary = replace(ordinary, scores=np.sort(ordinary.score(oddity)))
+        scores, log_shares = ordinary._tail
+        rare = float(np.interp(-np.log(RARE), -log_shares, scores))
+        return replace(ordinary, odd=min(ODD, rare))
 
     def score(self, oddity: Oddity) -> Array:
-        """[N], and 0 for a row that is no odder than the median one."""
+        """[N]: about 0 for the median row, and lowest for one with no values."""
         scores = (_measures(oddity, self.gain) - self.centres) / self.spreads
-        return np.maximum(scores.max(axis=1), 0) * oddity.present.any(axis=1)
+        return np.where(oddity.present.any(axis=1), scores.max(axis=1), -np.inf)
+
+    def p_value(self, scores: Array) -> Array:
+        """The share of ordinary rows that score as high."""
+        return np.exp(np.interp(scores, *self._tail, left=0.0))
+
+    @property
+    def _tail(self) -> tuple[Array, Array]:
+        """Rising scores, and the log share of rows that reach each."""
+        distinct, below = np.unique(self.scores, return_index=True)
+        log_shares = np.log((len(self.scores) - below) / (len(self.scores) + 1))
+        last = distinct[-1] + 100, log_shares[-1] - 100 * _TAIL_DECAY
+        return np.r_[distinct, last[0]], np.r_[log_shares, last[1]]
 
 
-def suspects(surprise: Array, present: Array) -> tuple[Array, Array]:
-    """The rows, in order, and the columns of the values that could be what makes each row odd."""
+def suspects(surprise: Array, present: Array, heavy_tails: bool) -> tuple[Array, Array]:
+    """The rows, in order, and the channels of the values that could be what makes each row odd.
+
+    Under heavy tails two sound values can take the blame for a wrong one, so none is cleared.
+    """
+    slack = np.inf if heavy_tails else _CLEARLY_LESS
     ranked = np.argsort(-np.where(present, surprise, -1), axis=1)[:, :_MOST_SUSPECTS]
-    close = present & (surprise >= surprise.max(axis=1, keepdims=True) - _CLEARLY_LESS)
+    close = present & (surprise >= surprise.max(axis=1, keepdims=True) - slack)
     rows, ranks = np.nonzero(np.take_along_axis(close, ranked, axis=1))
     return rows, ranked[rows, ranks]
 

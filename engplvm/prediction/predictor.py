@@ -1,26 +1,26 @@
-"""Every answer for a row, from the members and their mixture."""
+"""Every answer for a row, from the members, their mixture and their stack."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.data import RowAnswers
-from engplvm.prediction.density import Blend, Mixture, project_all
+from engplvm.prediction.curved import CurvedMember
+from engplvm.prediction.density import Mixture
+from engplvm.prediction.fills import filled
 from engplvm.prediction.linear import LinearMember
-from engplvm.prediction.members import BEST, LINEAR, AnyMember, open_member
-from engplvm.prediction.outliers import ODD, Oddity, Ordinary, suspects
-from engplvm.prediction.projection import Projection, in_blocks
-from engplvm.prediction.units import Units
-from engplvm.runtime.records import Record
-
-# Adds to a block's answers, given its rows in the user's units and the members', and projections.
-AddAnswers = Callable[[RowAnswers, Array, Array, dict[str, Projection]], RowAnswers]
+from engplvm.prediction.members import LINEAR, Answerer, opinion_of
+from engplvm.prediction.outliers import Oddity, Ordinary, suspects
+from engplvm.prediction.projection import Opinion, Projection, in_blocks
+from engplvm.prediction.sheets import SheetMember
+from engplvm.prediction.stacking import Z_95, Belief, Stack
+from engplvm.prediction.units import Coded, Units
 
 _MOST_NAMED = 5
-_BROKEN_CONSTANT_SCORE = 10.0
-_NUMBERS_A_ROW = 500  # of its latents' draws, roughly
+_BROKEN_SCORE = 10.0
 
 
 @dataclass(frozen=True)
@@ -30,90 +30,130 @@ class _Tried:
     surprise: Array
 
 
+class Judged(NamedTuple):
+    answers: RowAnswers  # all but the fills
+    rows: Coded
+    opinions: dict[str, Opinion]  # of the members that those answers needed
+
+
 @dataclass(frozen=True)
 class Predictor:
+    """Its methods take a block of rows [N, D] in the user's units."""
+
     columns: list[str]
     units: Units
-    members: dict[str, AnyMember]
+    members: dict[str, Answerer]
+    embedder: str  # the member whose latents are the embedding
     mixture: Mixture
+    stack: Stack
     ordinary: Ordinary
 
-    @classmethod
-    def from_record(cls, record: Record) -> "Predictor":
-        return cls(
-            record["columns"],
-            Units.from_record(record["units"]),
-            {name: open_member(member) for name, member in record["members"].items()},
-            Mixture(**record["mixture"]),
-            Ordinary(**record["ordinary"]),
-        )
+    @property
+    def linear(self) -> LinearMember:
+        member = self.members[LINEAR]
+        assert isinstance(member, LinearMember)
+        return member
 
-    def predict(self, values: Array, add: AddAnswers) -> RowAnswers:
-        """For rows [N, D] in the user's units."""
-        size = max(values.shape[1], _NUMBERS_A_ROW)
-        return in_blocks(lambda block: self._predict(block, add), values, size)
+    @property
+    def embedding(self) -> CurvedMember | SheetMember:
+        member = self.members[self.embedder]
+        assert isinstance(member, CurvedMember | SheetMember)
+        return member
 
-    def _predict(self, values: Array, add: AddAnswers) -> RowAnswers:
-        scaled = self.units.to_model(values)
-        projections = project_all(self.members, scaled)
-        blend, oddity = judge(self.members, self.mixture, self.units, scaled, projections)
-        scores, named = self.ordinary.score(oddity), self._odd_columns(scaled, oddity)
-        for row, column in zip(*np.nonzero(self.units.broken_constants(values)), strict=True):
-            scores[row] = max(scores[row], _BROKEN_CONSTANT_SCORE)
-            named[row].append(self.columns[column])
+    def judge(self, values: Array) -> Judged:
+        """Where the rows lie, and how likely and how odd they are."""
+        rows = self.units.coded(values)
+        opinions = self._opinions(self.mixture.names, rows)
+        oddity = Oddity.of(rows, self.units.spread, self.mixture, opinions)
+        scores, named = self.ordinary.score(oddity), self._odd_columns(rows, oddity)
+        for row, column in zip(*np.nonzero(self.units.broken(values)), strict=True):
+            scores[row] = max(scores[row], _BROKEN_SCORE)
+            if self.columns[column] not in named[row]:
+                named[row].append(self.columns[column])
 
-        blank, gaps = np.isnan(scaled).all(axis=1), np.isnan(values)
-        latents = projections[BEST].latents
-        fills, sd = self.units.to_user(blend.expected, blend.variance)
+        placed, blank = opinions[self.embedder], np.isnan(rows.scores).all(axis=1)
+        assert isinstance(placed, Projection)
+        prior_mean, prior_variance = rows.prior.moments(*placed.latents.mean.shape)
+        latent = np.where(blank[:, None], prior_mean, placed.latents.mean)
+        latent_sd = np.sqrt(np.where(blank[:, None], prior_variance, placed.latents.variance))
+        log_density = self._log_density(rows, opinions) + self.units.log_jacobian(values, rows)
         answers = RowAnswers(
-            latent=np.where(blank[:, None], 0.0, latents.mean),
-            latent_sd=np.where(blank[:, None], 1.0, np.sqrt(latents.variance)),
-            log_density=np.where(blank, 0.0, blend.log_density + self.units.log_jacobian(scaled)),
-            values=np.where(gaps, fills, values),
-            values_sd=np.where(gaps, sd, 0.0),
-            outlier_score=scores,
+            latent=latent,
+            latent_sd=latent_sd,
+            log_density=np.where(blank, 0.0, log_density),
+            outlier_score=np.maximum(scores, 0),
+            outlier_p=self.ordinary.p_value(scores),
             outlier_columns=named,
-            empty=gaps.all(axis=1),
+            empty=np.isnan(values).all(axis=1),
         )
-        return add(answers, values, scaled, projections)
+        if clock := self.units.clock:
+            times, sds = clock.centre + clock.scale * latent[:, 0], clock.scale * latent_sd[:, 0]
+            answers = replace(answers, pseudotime=times, pseudotime_sd=sds)
+        return Judged(answers, rows, opinions)
 
-    def _odd_columns(self, scaled: Array, oddity: Oddity) -> list[list[str]]:
+    def fill(self, values: Array, judged: Judged | None = None) -> RowAnswers:
+        """The answers about gaps. Work that judging these rows has done is not done again."""
+        gaps = np.flatnonzero(np.isnan(values).any(axis=1))
+        if judged is None:
+            return filled(self.units, values, gaps, self.belief(self.units.coded(values[gaps])))
+        known = {
+            name: Opinion(opinion.log_density[gaps], opinion.expected[gaps], opinion.variance[gaps])
+            for name, opinion in judged.opinions.items()
+        }
+        return filled(self.units, values, gaps, self.belief(judged.rows.take(gaps), known))
+
+    def belief(self, rows: Coded, known: Mapping[str, Opinion] | None = None) -> Belief:
+        known = dict(known or {})
+        return self.stack.belief(known | self._opinions(self.stack.weights.keys() - known, rows))
+
+    def decode(self, latents: Array) -> RowAnswers:
+        """The columns at points [P, Q] of the embedding."""
+        mean, variance = self.embedding.mapping.predict(latents)
+        belief = Belief(mean, np.sqrt(variance), np.full(mean.shape[1], Z_95))
+        unknown = np.full((len(latents), len(self.columns)), np.nan)
+        return filled(self.units, unknown, np.arange(len(latents)), belief)
+
+    def _opinions(self, names: Iterable[str], rows: Coded) -> dict[str, Opinion]:
+        return {name: opinion_of(self.members[name], rows) for name in names}
+
+    def _log_density(self, rows: Coded, opinions: dict[str, Opinion]) -> Array:
+        """p(exact cells) from the mixture, times P(the other cells | those) from the embedding."""
+        if not self.units.stepped:
+            return self.mixture.log_density(opinions)
+        log_density = opinions[self.embedder].log_density.copy()
+        if len(some := np.flatnonzero(rows.cells.exact.any(axis=1))):
+            exact = rows.hiding(~rows.cells.exact).take(some)
+            alone = self._opinions(self.mixture.names, exact)
+            log_density[some] += self.mixture.log_density(alone) - alone[self.embedder].log_density
+        return log_density
+
+    def _odd_columns(self, coded: Coded, oddity: Oddity) -> list[list[str]]:
         """Hide the value without which an odd row is likeliest, and again until it is ordinary."""
-        names = [self.columns[column] for column in np.flatnonzero(self.units.scaling.varying)]
-        named: list[list[str]] = [[] for _ in scaled]
-        rows, left = np.arange(len(scaled)), scaled
+        named: list[list[str]] = [[] for _ in coded.scores]
+        rows, left, owners = np.arange(len(named)), coded, self.units.coding.owners
         scores, surprise = self.ordinary.score(oddity), oddity.surprise
         for _ in range(_MOST_NAMED):
-            odd = scores > ODD
-            if not odd.any():
+            if not len(odd := np.flatnonzero(scores > self.ordinary.odd)):
                 break
-            rows, left = rows[odd], left[odd]
-            owners, columns = suspects(surprise[odd], ~np.isnan(left))
-            trials = left[owners]
-            trials[np.arange(len(owners)), columns] = np.nan
-            tried = in_blocks(self._try, trials, max(len(names), _NUMBERS_A_ROW))
-            order = np.lexsort([np.log(self.units.spread[columns]) - tried.log_density, owners])
-            best = order[np.searchsorted(owners, np.arange(len(rows)))]
-            left, scores, surprise = trials[best], tried.scores[best], tried.surprise[best]
-            for row, column in zip(rows, columns[best], strict=True):
-                named[row].append(names[column])
+            rows, left = rows[odd], left.take(odd)
+            heavy_tails = bool(left.cells.wild.any())
+            whose, channels = suspects(surprise[odd], ~np.isnan(left.scores), heavy_tails)
+            hidden = owners == owners[channels, None]
+            trials = left.take(whose).hiding(hidden)
+            tried = self._try(trials)
+            gains = tried.log_density - hidden @ np.log(self.units.spread)
+            best = np.lexsort([-gains, whose])[np.searchsorted(whose, np.arange(len(rows)))]
+            left, scores, surprise = trials.take(best), tried.scores[best], tried.surprise[best]
+            for row, channel in zip(rows, channels[best], strict=True):
+                named[row].append(self.columns[owners[channel]])
         return named
 
-    def _try(self, scaled: Array) -> _Tried:
-        members = {name: self.members[name] for name in self.mixture.names}
-        blend, oddity = judge(
-            members, self.mixture, self.units, scaled, project_all(members, scaled)
-        )
-        return _Tried(blend.log_density, self.ordinary.score(oddity), oddity.surprise)
+    def _try(self, trials: Coded) -> _Tried:
+        def tried(chosen: Array) -> _Tried:
+            rows = trials.take(chosen)
+            opinions = self._opinions(self.mixture.names, rows)
+            oddity = Oddity.of(rows, self.units.spread, self.mixture, opinions)
+            log_density = self.mixture.log_density(opinions)
+            return _Tried(log_density, self.ordinary.score(oddity), oddity.surprise)
 
-
-def judge(
-    members: dict[str, AnyMember],
-    mixture: Mixture,
-    units: Units,
-    scaled: Array,
-    projections: dict[str, Projection],
-) -> tuple[Blend, Oddity]:
-    blend, linear = mixture.blend(projections), members[LINEAR]
-    assert isinstance(linear, LinearMember)
-    return blend, Oddity.of(scaled, units.spread, blend, linear, projections[LINEAR])
+        return in_blocks(tried, np.arange(len(trials.scores)), max(len(self.units.spread), 200))

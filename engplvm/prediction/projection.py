@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from engplvm.arrays import Array
+from engplvm.matrix import Matrix
 
 Rows = TypeVar("Rows")
 
@@ -27,14 +28,21 @@ class Latents:
 
 
 @dataclass(frozen=True)
-class Projection:
-    """For N rows, in the model's units."""
+class Opinion:
+    """What one member says of N rows of scores."""
 
-    latents: Latents
     log_density: Array  # [N], of the values that are present
-    expected: Array  # [N, D]: in a gap, the value's mean and
-    variance: Array  # [N, D]: its variance, given the rest of the row
-    surprise: Array  # [N, D]: how many sds a value is from what the rest of its row suggests
+    expected: Array  # [N, C]: in a gap, the score's mean and
+    variance: Array  # [N, C]: its variance, given the rest of the row
+    surprise: Array | None = (
+        None  # [N, C]: each value in sds from what the rest of its row suggests
+    )
+    misfit: Array | None = None  # [N]: the squared Mahalanobis distance, under a linear member
+
+
+@dataclass(frozen=True, kw_only=True)
+class Projection(Opinion):
+    latents: Latents
 
 
 def join(parts: Sequence[Any], order: Array | slice = _AS_THEY_COME) -> Any:
@@ -49,13 +57,12 @@ def join(parts: Sequence[Any], order: Array | slice = _AS_THEY_COME) -> Any:
         return [row for part in parts for row in part]
     if is_dataclass(first):
         kind: Any = type(first)
-        return kind(
-            *(join([getattr(part, f.name) for part in parts], order) for f in fields(first))
-        )
+        names = [field.name for field in fields(first)]
+        return kind(**{n: join([getattr(part, n) for part in parts], order) for n in names})
     return np.concatenate(parts)[order]
 
 
-def in_blocks(answer: Callable[[Array], Rows], rows: Array, numbers_a_row: int) -> Rows:
+def in_blocks(answer: Callable[[Array], Rows], rows: Array | Matrix, numbers_a_row: int) -> Rows:
     """The answer for all rows, from runs of them that are small enough to work on at once."""
     size = max(1, _BLOCK_SIZE // numbers_a_row)
     return join([answer(rows[start : start + size]) for start in range(0, len(rows) or 1, size)])

@@ -1,113 +1,148 @@
-"""Tasks that train, weigh and apply the members that answer for rows.
+"""Tasks that train the members that answer for rows, and weigh them.
 
-Each member comes with an understudy: the same member without the held-out rows, on which the
-mixture is weighed and ordinary rows are measured.
+Each takes `rows` of the table in their shuffled order, and tests its member on the trial.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.data import TrainingData
-from engplvm.ensemble.subsample import WIDE, Subsample
+from engplvm.gplvm.coding import Coding
 from engplvm.gplvm.fit import Fit
-from engplvm.gplvm.moves import principal_axes
+from engplvm.gplvm.gaps import with_affordable_gaps
 from engplvm.gplvm.optimiser import optimise
 from engplvm.gplvm.starts import start_latents, starting_fit
-from engplvm.prediction.cells import cell_members, log_likelihoods
-from engplvm.prediction.curved import CurvedMember
-from engplvm.prediction.density import project_all, weigh_members
-from engplvm.prediction.linear import fit_linear
-from engplvm.prediction.members import BEST, open_member
-from engplvm.prediction.outliers import Ordinary
-from engplvm.prediction.predictor import judge
+from engplvm.prediction.curved import CurvedMember, on_channels
+from engplvm.prediction.density import Mixture
+from engplvm.prediction.linear import LinearMember, completed, linear_from
+from engplvm.prediction.local import LocalMember, Moments, first_moments
+from engplvm.prediction.members import SHEET
+from engplvm.prediction.outliers import Oddity, Ordinary
+from engplvm.prediction.projection import Opinion
+from engplvm.prediction.stacking import Stack, fit_stack
+from engplvm.prediction.trial import Tested, Trial, folds_of
 from engplvm.prediction.units import Units
-from engplvm.runtime.records import Record
-from engplvm.scaling import Scaling
 
-_SHRINKAGES = (1e-4, 1e-3, 0.01, 0.03, 0.1, 0.3, 0.7)
-_INDUCING_POINTS = 40
-_HOLD = 20
+_SHRINKAGES = (1e-4, 1e-3, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.7)
+_NARROW = 300  # channels: past this a round of EM is costly, and the first gets most of the way
+_LEAST_LOCAL_SHRINKAGE = 0.02
+_STARTING_ROWS, _STARTING_ROWS_A_PATCH = 3000, 12
+_BLOCK_CELLS = 400_000
+_INDUCING_POINTS, _HOLD = 40, 20
 _UNUSED_SPREAD = 0.05  # the variance of an axis's means, of the prior's 1
-_COLUMNS_AN_AXIS = 20
 
 
-def train_linear(data: TrainingData, subsample: Record, held: Array, rows: Array) -> Record:
-    """`held` indexes the subsample. The units are those of all `rows`."""
-    values = Subsample(**subsample).values(data)
-    rounds = 5 if values.shape[1] <= WIDE else 1
-    understudy = fit_linear(np.delete(values, held, axis=0), 0.1, rounds)
+@dataclass(frozen=True)
+class Groundwork:
+    """What the other members start from."""
 
-    def held_out_score(share: float) -> float:
-        return understudy.shrunk(share).project(values[held]).log_density.sum()
+    units: Units
+    trial: Trial
+    linear: LinearMember
+    shrinkage: float  # the share of the channels' correlations that held-out rows do not bear out
 
-    share = max(_SHRINKAGES, key=held_out_score)
-    return {
-        "member": fit_linear(values, share, rounds).shrunk(share),
-        "understudy": understudy.shrunk(share),
-        "units": Units.of(Scaling(**subsample["scaling"]), data.values[rows]),
-    }
+
+@dataclass(frozen=True)
+class Weighed:
+    mixture: Mixture
+    stack: Stack
+    ordinary: Ordinary  # new rows
+    seen: Ordinary  # rows that the members were fitted to, which look less odd
+
+
+def train_linear(
+    data: TrainingData, coding: Coding, rows: Array, trial: Trial
+) -> tuple[Groundwork, Tested]:
+    values = data.values[rows]
+    units = Units.of(coding, values, data.kinds)
+    scores, folds = units.to_model(values), folds_of(len(rows))
+    tried, narrow = units.coded(data.values[trial.rows]), scores.shape[1] <= _NARROW
+    filled, doubt = completed(scores, 0.1, 4 if narrow else 1)
+
+    def understudies() -> dict[int, LinearMember]:
+        kept = {fold: folds != fold for fold in trial.tried_folds}
+        return {fold: linear_from(filled[own], doubt[own]) for fold, own in kept.items()}
+
+    def held_out_density(share: float) -> float:
+        parts = [(each, tried.scores[trial.folds == fold]) for fold, each in without.items()]
+        return sum(each.shrunk(share).log_density(held[:200]).sum() for each, held in parts)
+
+    without = understudies()
+    share = max(_SHRINKAGES, key=held_out_density)
+    if narrow and doubt.any():
+        filled, doubt = completed(scores, share, 4, (filled, doubt))
+        without = understudies()
+    member = linear_from(filled, doubt).shrunk(share)
+    tested = trial.test(tried, member, lambda fold: without[fold].shrunk(share))
+    return Groundwork(units, trial, member, share), tested
+
+
+def train_local(
+    data: TrainingData, groundwork: Groundwork, rows: Array, patches: int, seed: int
+) -> tuple[LocalMember, Tested]:
+    """Each understudy starts afresh, since a patch has too few rows to forget any of them.
+
+    The member is the last understudy, with the rows added that it lacked.
+    """
+    units, trial, rng = groundwork.units, groundwork.trial, np.random.default_rng(seed)
+    shrinkage = max(groundwork.shrinkage, _LEAST_LOCAL_SHRINKAGE)
+    starting, later = np.split(rows, [_STARTING_ROWS + _STARTING_ROWS_A_PATCH * patches])
+    scores, tried = units.to_model(data.values[starting]), units.coded(data.values[trial.rows])
+    opinion, gaps = groundwork.linear.opine(scores), np.isnan(scores)
+    filled, doubt = np.where(gaps, opinion.expected, scores), gaps * opinion.variance
+
+    def fitted(moments: Moments) -> LocalMember:
+        return LocalMember.from_moments(moments, units.spread, shrinkage)
+
+    understudies = {}
+    for fold in trial.tried_folds:
+        held = trial.rows[trial.folds == fold]
+        kept, rest = ~np.isin(starting, held), later[~np.isin(later, held)]
+        member = fitted(first_moments(filled[kept], doubt[kept], patches, rng))
+        if gaps.any():  # the patches' own fills replace the linear member's
+            member = fitted(member.moments(scores[kept]))
+        moments = member.moments(scores[kept])
+        for block in np.array_split(rest, len(rest) * len(units.spread) // _BLOCK_CELLS + 1):
+            moments += member.moments(units.to_model(data.values[block]))
+        understudies[fold] = fitted(moments)
+    member = fitted(moments + member.moments(tried.scores[trial.folds == fold]))
+    return member, trial.test(tried, member, understudies.__getitem__)
 
 
 def train_curved(
-    data: TrainingData,
-    subsample: Record,
-    held: Array,
-    dim: int,
-    start: str,
-    per_column: bool,
-    iterations: int,
-    seed: int,
-) -> Record:
-    values = Subsample(**subsample).values(data)
-    latents = start_latents(values, start, dim, np.random.default_rng(seed))
-    fit = starting_fit(
-        values, latents, "rbf", _INDUCING_POINTS, per_axis=True, per_column=per_column
-    )
-    fit = optimise(values, fit, iterations, seed, hold=_HOLD).fit
-    return _with_understudy(values, _without_unused_axes(fit), held)
+    data: TrainingData, units: Units, rows: Array, dim: int, iterations: int, seed: int
+) -> CurvedMember:
+    """A member with more dims than the table seems to need, for labels and targets."""
+    scores = with_affordable_gaps(units.to_model(data.values[rows]))
+    latents = start_latents(scores, "pca", dim, np.random.default_rng(seed))
+    fit = starting_fit(scores, latents, "rbf", _INDUCING_POINTS, per_axis=True)
+    fit = optimise(scores, fit, iterations, seed, hold=_HOLD).fit
+    return CurvedMember.from_fit(scores, _without_unused_axes(fit))
 
 
-def adopt_member(data: TrainingData, subsample: Record, fit: Record) -> Record:
+def adopt_member(data: TrainingData, units: Units, rows: Array, fit: Fit) -> CurvedMember:
     """A member of the search, made ready for new rows."""
-    return {"member": CurvedMember.from_fit(Subsample(**subsample).values(data), Fit(**fit))}
+    scores = with_affordable_gaps(units.to_model(data.values[rows]))
+    return CurvedMember.from_fit(scores, on_channels(fit, scores.shape[1]))
 
 
-def weigh_mixture(
-    data: TrainingData,
-    subsample: Record,
-    fit: Record,
-    held: Array,
-    held_rows: Array,
-    understudies: Record,
-    units: Record,
-    seed: int,
-) -> Record:
-    """Add the search's best member, and weigh them all. `held` indexes that member's rows."""
-    in_units, turned = Units.from_record(units), principal_axes(Fit(**fit))
-    best = _with_understudy(Subsample(**subsample).values(data), turned, held)
-    members = {name: open_member(member) for name, member in understudies.items()}
-    members[BEST] = best["understudy"]
-    values = in_units.to_model(data.values[held_rows])
-    projections = project_all(members, values)
-    mixture = weigh_members(members, values, projections, np.random.default_rng(seed))
-    names = [name for name, v in zip(data.columns, in_units.scaling.varying, strict=True) if v]
-    return {
-        "member": best["member"],
-        "mixture": mixture,
-        "ordinary": Ordinary.of(judge(members, mixture, in_units, values, projections)[1]),
-        "axes": _axes(best["member"].effects() / in_units.spread**2, names),
-        "fitted": {"mean": turned.mean, "variance": turned.variance},
-    }
+def weigh_members(
+    data: TrainingData, units: Units, trial: Trial, tests: dict[str, Tested], judges: list[str]
+) -> Weighed:
+    """All the members fill gaps. The `judges` alone give densities."""
+    rows = units.coded(data.values[trial.rows])
+    held = {name: tested.held for name, tested in tests.items()}
+    mixture = Mixture.weighed({name: held[name].log_density for name in judges}, SHEET)
 
+    def ordinary(opinions: dict[str, Opinion]) -> Ordinary:
+        return Ordinary.of(Oddity.of(rows, units.spread, mixture, opinions))
 
-def score_cells(
-    data: TrainingData, units: Record, fits: list[Record | None], fitted_rows: Array, rows: Array
-) -> Record:
-    in_units = Units.from_record(units)
-    members = cell_members(in_units.to_model(data.values[fitted_rows]), fits)
-    return {"log_likelihoods": log_likelihoods(members, in_units, data.values[rows])}
+    refills = {name: trial.refills(tested) for name, tested in tests.items()}
+    stack = fit_stack(refills, rows.take(trial.refilled).hiding(~trial.hidden), units)
+    seen = {name: tested.seen for name, tested in tests.items()}
+    return Weighed(mixture, stack, ordinary(held), ordinary(seen))
 
 
 def _without_unused_axes(fit: Fit) -> Fit:
@@ -116,26 +151,3 @@ def _without_unused_axes(fit: Fit) -> Fit:
     used = spread >= min(_UNUSED_SPREAD, spread.max())
     parts = {name: vars(fit)[name][..., used] for name in ("mean", "variance", "inducing")}
     return replace(fit, lengthscales=fit.lengthscales[used], **parts)
-
-
-def _with_understudy(values: Array, fit: Fit, held: Array) -> Record:
-    kept = np.delete(np.arange(len(values)), held)
-    without = replace(fit, mean=fit.mean[kept], variance=fit.variance[kept])
-    return {
-        "member": CurvedMember.from_fit(values, fit),
-        "understudy": CurvedMember.from_fit(values[kept], without),
-    }
-
-
-def _axes(effects: Array, names: list[str]) -> list[Record]:
-    shares = effects / np.maximum(effects.sum(axis=1, keepdims=True), 1e-300)
-    return [
-        {
-            "axis": axis + 1,
-            "columns": [
-                {"name": names[column], "share": float(by_column[column])}
-                for column in np.argsort(-by_column, kind="stable")[:_COLUMNS_AN_AXIS]
-            ],
-        }
-        for axis, by_column in enumerate(shares)
-    ]

@@ -1,0 +1,123 @@
+"""Rows with gaps under Gaussians with full covariances.
+
+With the precision at hand, a row needs to factorise only the block of its own gaps.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from engplvm.arrays import Array
+from engplvm.numerics.fast_exp import compiled
+from engplvm.numerics.linalg import inverse_factor
+
+
+class Conditioned(NamedTuple):
+    """For P pairs of a row and a Gaussian."""
+
+    expected: Array  # [P, C]: the row, with its gaps at their means
+    variance: Array  # [P, C], 0 where the row has a value
+    surprise: Array  # [P, C]: each value in sds from what the others suggest, if asked for
+    misfit: Array  # [P]: the squared Mahalanobis distance of the values that are present, and
+    log_determinant: Array  # [P]: that of their covariance
+
+
+@dataclass(frozen=True)
+class Gaussians:
+    means: Array  # [K, C]
+    precisions: Array  # [K, C, C]
+    log_determinants: Array  # [K], of the covariances
+
+    @classmethod
+    def of(cls, means: Array, covariances: Array) -> "Gaussians":
+        factors = [inverse_factor(covariance) for covariance in covariances]
+        precisions = np.array([root.T @ root for root, _ in factors])
+        return cls(np.array(means), precisions, np.array([size for _, size in factors]))
+
+    def condition(self, values: Array, chosen: Array, surprises: bool = False) -> Conditioned:
+        """Each row [N, C] under each of its `chosen` [N, T] Gaussians, row by row."""
+        owners = chosen.ravel().astype(np.int64)
+        order = np.argsort(owners, kind="stable")  # so that a precision stays in the cache
+        rows, means, precisions = (
+            np.require(part, float, ["C", "W"]) for part in (values, self.means, self.precisions)
+        )
+        by_cell, (misfit, of_gaps) = _condition(rows, means, precisions, owners, order, surprises)
+        expected, variance, surprise = by_cell
+        log_determinant = of_gaps + self.log_determinants[owners]
+        return Conditioned(expected, variance, surprise, misfit, log_determinant)
+
+
+@compiled
+def _factorise(precision: Array, gaps: Array, count: int, inverse: Array) -> float:
+    """Write L⁻¹ for the gaps' block L Lᵀ of the precision. Returns that block's log determinant."""
+    log_determinant = 0.0
+    for i in range(count):
+        left = precision[gaps[i], gaps[i]]
+        for j in range(i):  # row i of L, kept above the diagonal
+            total = 0.0
+            for k in range(j + 1):
+                total += inverse[j, k] * precision[gaps[i], gaps[k]]
+            inverse[j, i] = total
+            left -= total * total
+        left = max(left, 1e-14 * precision[gaps[i], gaps[i]])
+        log_determinant += math.log(left)
+        inverse[i, i] = 1 / math.sqrt(left)
+        for j in range(i):
+            total = 0.0
+            for k in range(j, i):
+                total += inverse[k, i] * inverse[k, j]
+            inverse[i, j] = -total * inverse[i, i]
+    return log_determinant
+
+
+@compiled
+def _condition(
+    values: Array, means: Array, precisions: Array, owners: Array, order: Array, surprises: bool
+) -> tuple[Array, Array]:
+    width = values.shape[1]
+    by_cell, by_pair = np.zeros((3, len(owners), width)), np.zeros((2, len(owners)))
+    gaps, inverse = np.empty(width, np.int64), np.empty((width, width))
+    pull, alone, mixed = np.empty(width), np.empty(width), np.empty(width)
+    for pair in order:
+        row = values[pair * len(values) // len(owners)]
+        mean, precision = means[owners[pair]], precisions[owners[pair]]
+        count = 0
+        for c in range(width):
+            pull[c], alone[c] = 0.0, precision[c, c]
+        for c in range(width):
+            if math.isnan(row[c]):
+                gaps[count], by_cell[0, pair, c] = c, mean[c]
+                count += 1
+            else:
+                by_cell[0, pair, c], away = row[c], row[c] - mean[c]
+                for other in range(width):
+                    pull[other] += away * precision[c, other]
+        by_pair[1, pair] = _factorise(precision, gaps, count, inverse)
+        for c in range(width):
+            if not math.isnan(row[c]):
+                by_pair[0, pair] += pull[c] * (row[c] - mean[c])
+        for i in range(count):  # each whitened gap in turn is marginalised
+            whitened = 0.0
+            for j in range(i + 1):
+                whitened += inverse[i, j] * pull[gaps[j]]
+            by_pair[0, pair] -= whitened * whitened
+            for j in range(i + 1):
+                by_cell[0, pair, gaps[j]] -= inverse[i, j] * whitened
+                by_cell[1, pair, gaps[j]] += inverse[i, j] * inverse[i, j]
+            if surprises:
+                for c in range(width):
+                    mixed[c] = 0.0
+                for j in range(i + 1):
+                    for c in range(width):
+                        mixed[c] += inverse[i, j] * precision[gaps[j], c]
+                for c in range(width):
+                    by_cell[2, pair, c] -= mixed[c] * whitened
+                    alone[c] -= mixed[c] * mixed[c]
+        if surprises:
+            for c in range(width):
+                scale = math.sqrt(max(alone[c], 1e-14 * precision[c, c]))
+                gap = math.isnan(row[c])
+                by_cell[2, pair, c] = 0.0 if gap else (by_cell[2, pair, c] + pull[c]) / scale
+    return by_cell, by_pair

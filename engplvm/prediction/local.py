@@ -1,0 +1,143 @@
+"""A table as a patchwork of Gaussians, each a linear GPLVM of the rows near its centre.
+
+More rows buy more and smaller patches, so the detail grows with the table. A patch has few rows
+for its covariance, so that is drawn toward the average of all the patches'.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import gammaln, logsumexp
+
+from engplvm.arrays import Array
+from engplvm.gplvm.kernels import squared_distances
+from engplvm.prediction.gaussians import Conditioned, Gaussians
+from engplvm.prediction.projection import Opinion, in_blocks
+
+_NEAREST = 4  # patches that a row is tried under
+_FREEDOM = 20.0  # each patch is a Student-t, so that a row between patches is not sure of one
+_PRIOR_ROWS_A_CHANNEL = 0.5
+_LEAST_VARIANCE = 1e-3  # of a channel's: levels and repeated values would let a patch collapse
+_CLUSTERING_ROUNDS = 4
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Sums over the rows of K patches."""
+
+    counts: Array  # [K]
+    sums: Array  # [K, C]
+    squares: Array  # [K, C, C]
+
+    @classmethod
+    def of(
+        cls, patches: int, owners: Array, weights: Array, rows: Array, doubt: Array
+    ) -> "Moments":
+        """From P weighted rows [P, C] whose gaps are filled, with the variances of those fills."""
+        sums, squares = np.zeros((patches, rows.shape[1])), np.zeros((patches, *2 * rows.shape[1:]))
+        order = np.argsort(owners, kind="stable")
+        ends = np.cumsum(np.bincount(owners, minlength=patches))
+        for patch, own in enumerate(np.split(order, ends[:-1])):
+            weighted = rows[own].T * weights[own]
+            sums[patch], squares[patch] = weighted.sum(axis=1), weighted @ rows[own]
+            np.einsum("cc->c", squares[patch])[:] += weights[own] @ doubt[own]
+        return cls(np.bincount(owners, weights, patches), sums, squares)
+
+    def __add__(self, other: "Moments") -> "Moments":
+        return Moments(*map(np.add, vars(self).values(), vars(other).values()))
+
+
+@dataclass(frozen=True)
+class LocalMember:
+    patches: Gaussians
+    variances: Array  # [K, C]: their diagonals, by which a row finds its nearest patches
+    shares: Array  # [K]
+
+    @classmethod
+    def from_moments(cls, moments: Moments, spread: Array, shrinkage: float) -> "LocalMember":
+        """`spread` [C] is the channels' sd, and `shrinkage` the share of correlations to drop."""
+        kept = moments.counts >= min(1.0, moments.counts.max())
+        counts, sums = moments.counts[kept], moments.sums[kept]
+        means = sums / counts[:, None]
+        scatter = moments.squares[kept] - sums[:, :, None] * means[:, None]
+        pooled = scatter.sum(axis=0) / counts.sum()
+        diagonal = shrinkage * pooled.diagonal() + _LEAST_VARIANCE * spread**2
+        prior_rows = _PRIOR_ROWS_A_CHANNEL * len(spread)
+        scatter += prior_rows * ((1 - shrinkage) * pooled + np.diag(diagonal))
+        scatter /= (counts + prior_rows)[:, None, None]
+        variances = np.einsum("kcc->kc", scatter).copy()
+        return cls(Gaussians.of(means, scatter), variances, counts / counts.sum())
+
+    def opine(self, scores: Array) -> Opinion:
+        return in_blocks(self._opine, scores, self._numbers_a_row)
+
+    def moments(self, scores: Array) -> Moments:
+        """The E step."""
+        near = in_blocks(self._nearest, scores, self._numbers_a_row)
+        given, weights, _ = self._weigh(scores, near)
+        used = weights.ravel() > 0.01
+        parts = near.ravel(), weights.ravel(), given.expected, given.variance
+        return Moments.of(len(self.shares), *(part[used] for part in parts))
+
+    def _opine(self, scores: Array) -> Opinion:
+        near = self._nearest(scores)
+        given, weights, log_density = self._weigh(scores, near)
+        expected, variance = scores.copy(), np.zeros(scores.shape)
+        if (gaps := np.isnan(scores).any(axis=1)).any():
+            counts = np.sum(~np.isnan(scores), axis=1, keepdims=True)
+            widening = (_FREEDOM + given.misfit.reshape(near.shape)) / (_FREEDOM + counts)
+            means, variances = (
+                part.reshape(*near.shape, scores.shape[1])[gaps] for part in given[:2]
+            )
+            expected[gaps] = np.einsum("nt,ntc->nc", weights[gaps], means)
+            variances = variances * widening[gaps, :, None] + (means - expected[gaps, None]) ** 2
+            variance[gaps] = np.einsum("nt,ntc->nc", weights[gaps], variances)
+        return Opinion(log_density, expected, variance)
+
+    def _nearest(self, scores: Array) -> Array:
+        """[N, T], judged as if the channels were independent within a patch."""
+        filled, count = np.nan_to_num(scores), min(_NEAREST, len(self.shares))
+        costs = np.hstack([~np.isnan(scores), filled, filled**2]) @ self._cost_terms
+        near = np.empty((len(scores), count), int)
+        for rank in range(count):  # far quicker than a partition
+            near[:, rank] = costs.argmin(axis=1)
+            costs[np.arange(len(scores)), near[:, rank]] = np.inf
+        return near
+
+    def _weigh(self, scores: Array, near: Array) -> tuple[Conditioned, Array, Array]:
+        """The rows under their patches, the patches' weights [N, T], and the log densities [N]."""
+        given = self.patches.condition(scores, near)
+        counts = np.sum(~np.isnan(scores), axis=1, keepdims=True)
+        misfit, log_determinant = (part.reshape(near.shape) for part in given[3:])
+        half = (_FREEDOM + counts) / 2
+        log_joint = np.log(self.shares[near]) - log_determinant / 2
+        log_joint -= half * np.log1p(np.maximum(misfit, 0) / _FREEDOM)
+        total = logsumexp(log_joint, axis=1, keepdims=True)
+        constant = gammaln(half) - gammaln(_FREEDOM / 2) - counts / 2 * np.log(_FREEDOM * np.pi)
+        return given, np.exp(log_joint - total), (total + constant)[:, 0]
+
+    @cached_property
+    def _cost_terms(self) -> Array:
+        means, variances = self.patches.means, self.variances
+        constant = means**2 / variances + np.log(variances)
+        return np.hstack([constant, -2 * means / variances, 1 / variances]).T
+
+    @property
+    def _numbers_a_row(self) -> int:
+        return max(len(self.shares), _NEAREST * self.variances.shape[1])
+
+
+def first_moments(filled: Array, doubt: Array, patches: int, rng: np.random.Generator) -> Moments:
+    """Of k-means clusters of rows [n, C] whose gaps are filled, with those fills' variances."""
+    centres = filled[rng.choice(len(filled), patches, replace=False)]
+    for _ in range(_CLUSTERING_ROUNDS):
+        owners = _nearest_centres(filled, centres)
+        counts = np.bincount(owners, minlength=patches)[:, None]
+        sums = np.column_stack([np.bincount(owners, column, patches) for column in filled.T])
+        centres = np.where(counts > 0, sums / np.maximum(counts, 1), centres)
+    return Moments.of(patches, owners, np.ones(len(filled)), filled, doubt)
+
+
+def _nearest_centres(rows: Array, centres: Array) -> Array:
+    return in_blocks(lambda run: squared_distances(run, centres).argmin(axis=1), rows, len(centres))
