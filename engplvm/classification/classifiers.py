@@ -26,7 +26,7 @@ _LOCAL_CLASSES = 3  # the nearest ones; the others are judged by their nearest r
 
 
 class Classifier(Learner):
-    pass
+    """The family that a stored classifier is restored from."""
 
 
 @dataclass(frozen=True)
@@ -269,4 +269,4 @@ CLASSIFIERS: dict[str, type[Classifier]] = {
         BayesianProcess,
     )
 }
-records.register_family(Classifier, lambda record: CLASSIFIERS[record["kind"]])
+records.register_family(Classifier, lambda record: CLASSIFIERS[record["kind"]])  # type: ignore[type-abstract]

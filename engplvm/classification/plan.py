@@ -1,7 +1,7 @@
 """Which voters a labelled job trains, and what it reports of them."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
@@ -107,9 +107,11 @@ def fuse(
     )
     gauged = yield from lessons.gauge(fused.held_out.argmax(axis=1))
     counts = np.bincount(data.labels[data.labels >= 0], minlength=len(data.classes))
+    weights = fused.fusion.weights
+    heard = np.flatnonzero((weights > 0) | (weights == weights.max()))
     committee = Committee(
-        [ballot.voter for ballot in ballots],
-        fused.fusion,
+        [ballots[place].voter for place in heard],
+        replace(fused.fusion, weights=weights[heard]),
         counts / counts.sum(),
         gauged.familiarity,
         labelled.validated,
@@ -117,7 +119,7 @@ def fuse(
     )
     scores: dict[str, Scores] = {"ensemble": fused.scores}
     scores |= {name: other.ballot.scores for name, other in compared.items() if other}
-    weights, curved = fused.fusion.weights, [candidate.curved for candidate in candidates]
+    curved = [candidate.curved for candidate in candidates]
     return committee, {
         "classes": data.classes,
         "fusion": spec.fusion,

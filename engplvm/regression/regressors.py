@@ -16,7 +16,7 @@ from engplvm.supervision.process import Process
 
 
 class Regressor(Learner):
-    pass
+    """The family that a stored regressor is restored from."""
 
 
 @dataclass(frozen=True)
@@ -145,4 +145,4 @@ REGRESSORS: dict[str, type[Regressor]] = {
     each.kind: each
     for each in (Ridge, SmoothProcess, RoughProcess, LocalMembers, Trees, BoostedTrees)
 }
-records.register_family(Regressor, lambda record: REGRESSORS[record["kind"]])
+records.register_family(Regressor, lambda record: REGRESSORS[record["kind"]])  # type: ignore[type-abstract]

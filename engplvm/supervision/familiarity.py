@@ -89,7 +89,7 @@ def gauge_rows(
         labels, classes = data.labels[rows], len(data.classes)
     gauges, excesses = [], []
     for source, kind, rule in views:
-        view, latents = source.view(kind), source.latents(data.values[rows])
+        view, latents = source.view(kind), source.latents_at(data.values, rows)
         points = turned(latents.mean, view)
         distinct = np.unique(np.c_[points.round(8), labels], axis=0, return_index=True)[1]
         known = ByClass.of(points[distinct], labels[distinct], classes)

@@ -43,7 +43,7 @@ class Nest(Generic[Model]):
         if self._teachers is not None:
             test, rest = self._teachers[-_TUNING_TEST_ROWS:], self._teachers[:-_TUNING_TEST_ROWS]
             losses = [loss(score(self._fit(rest[:_TUNING_ROWS], s), test), test) for s in settings]
-            return [settings[np.argmin(losses)] for _ in TRIALS]
+            return [settings[int(np.argmin(losses))] for _ in TRIALS]
         by_setting = [self._losses(setting, score, loss) for setting in settings]
         return [settings[best] for best in np.argmin(by_setting, axis=0)]
 

@@ -49,6 +49,12 @@ class Source:
         assert self.member and self.units
         return latents_of(self.member, self.units.to_model(values))
 
+    def latents_at(self, values: Matrix, rows: Array) -> Latents:
+        """A table that is too wide for a design is read a few rows at a time."""
+        if self.design:
+            return self.latents(values[rows])
+        return in_blocks(lambda some: self.latents(values[some]), rows, values.shape[1])
+
     def view(self, kind: str) -> Array:
         """[Q, axes], or [Q] for a stretch, after which the total variance is about 1."""
         if self.design:
@@ -61,7 +67,7 @@ class Source:
 
     def see(self, kind: str, values: Matrix, labelled: Labelled) -> Seen:
         view, count = self.view(kind), len(labelled.folds)
-        first = self.latents(values[labelled.validated])
+        first = self.latents_at(values, labelled.validated)
 
         def means(rows: Array) -> Array:
             return viewed(self.latents(values[rows]).mean, view)
