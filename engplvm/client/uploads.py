@@ -53,16 +53,32 @@ def _as_arrow(table: Any) -> Any:
 
 
 def _h5ad_bytes(adata: Any) -> bytes:
-    """Only the parts that can be read, with the caller's object left as it is."""
-    import anndata
+    """Only the parts that are read, with the caller's object left as it is."""
     import h5py
+    from anndata.io import write_elem
 
-    parts = {"X": adata.X, "obs": adata.obs, "var": adata.var[[]], "layers": dict(adata.layers)}
+    parts = {
+        "obs": _with_plain_text(adata.obs),
+        "var": _with_plain_text(adata.var[[]]),
+        "layers": dict(adata.layers),
+    }
+    if adata.X is not None:
+        parts["X"] = adata.X
     if adata.raw is not None:
-        parts["raw"] = {"X": adata.raw.X, "var": adata.raw.var[[]]}
+        parts["raw"] = {"X": adata.raw.X, "var": _with_plain_text(adata.raw.var[[]])}
     file = io.BytesIO()
-    with h5py.File(file, "w") as h5, anndata.settings.override(allow_write_nullable_strings=True):
+    with h5py.File(file, "w") as h5:
         for name, part in parts.items():
-            if part is not None:
-                anndata.io.write_elem(h5, name, part)
+            write_elem(h5, name, part)
     return file.getvalue()
+
+
+def _with_plain_text(frame: Any) -> Any:
+    """anndata cannot write the Arrow strings of pandas 3, nor text with gaps."""
+    frame = frame.set_axis(frame.index.astype(object))
+    for name, cells in frame.items():
+        if hasattr(cells, "cat"):
+            frame[name] = cells.cat.rename_categories(cells.cat.categories.map(str).astype(object))
+        elif cells.dtype.kind not in "biuf":
+            frame[name] = cells.astype("string").fillna("").astype(object)
+    return frame

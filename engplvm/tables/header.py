@@ -56,7 +56,7 @@ def find_header(top: Top) -> tuple[int | None, int]:
     words, figures = top.text[:, top.numeric].sum(1), top.number[:, top.numeric].sum(1)
     filled = top.filled.sum(1)
     if not figures.any():
-        return _best_names(top, np.arange(len(filled))) if top.text.any() else (None, 0)
+        return _header_of_words(top) if top.text.any() else (None, 0)
     full = (figures > words) & (filled >= np.median(filled[figures > 0]))
     above = np.arange(np.argmax(full) if full.any() else len(full))
     names = above[(words[above] > figures[above]) & (2 * words[above] >= top.numeric.sum())]
@@ -77,6 +77,17 @@ def find_header(top: Top) -> tuple[int | None, int]:
         word = top.grid.row(top.rows[first])[np.argmax(top.text[first] & top.numeric)]
         raise _header_or_data(top, first, f"holds both numbers and text ({quoted(word)})")
     return None, first
+
+
+def _header_of_words(top: Top) -> tuple[int | None, int]:
+    """In a table with no numbers, names are told from levels by not coming again."""
+    filled = top.filled.sum(1)
+    first_full = np.argmax(filled >= max(top.width - 1, min(top.width, 2)))
+    header, first = _best_names(top, np.arange(first_full + 1))
+    cells = top.grid.columns(top.rows[header:], top.width).to_numpy(zero_copy_only=False)
+    columns = cells.reshape(top.width, -1)
+    again = (columns[:, 1:] == columns[:, :1]).any(1) & top.text[header]
+    return (None, header) if again.mean() > 0.5 else (header, first)
 
 
 def units_row(top: Top, header: int, row: int, refuse: bool) -> bool:

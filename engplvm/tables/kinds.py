@@ -33,12 +33,12 @@ def infer_types(columns: Sequence[Tally]) -> list[Verdict]:
     )
     verdicts = []
     for column in columns:
-        if not (abundances and column.low == 0):
-            verdicts.append(type_alone(column))
-        elif counts and column.whole:
+        if abundances and counts and column.whole and column.low >= 0:
             verdicts.append(Verdict("count", "whole numbers in a table of counts"))
-        else:
+        elif abundances and column.low == 0:
             verdicts.append(Verdict("positive", "in a table of amounts with many zeros"))
+        else:
+            verdicts.append(type_alone(column))
     return verdicts
 
 

@@ -39,6 +39,10 @@ def with_column(name, cells):
         ("label", [0, 1] * 6, "ignored"),
         ("Class", [2, 4] * 6, "ignored"),
         ("nothing", [None] * N, "ignored"),
+        ("paid to date", 2000 + 100 * MASS, "feature"),
+        ("group", MASS, "feature"),
+        ("target", MASS, "ignored"),
+        ("street", [f"{row} {'Elm' if row % 2 else 'Parkway'}" for row in range(N)], "id"),
         ("Id2", MASS, "feature"),
         ("y", MASS, "feature"),
         ("lipid", [3, 8] * 6, "feature"),
@@ -113,6 +117,14 @@ def test_a_column_is_found_by_its_name_as_typed():
 
 def test_a_column_named_like_an_id_is_preferred():
     assert train("remark,id,mass\nwet,007,1.5\ndry,008,2.5\n")[1] == ["007", "008"]
+
+
+@pytest.mark.parametrize("first", ["Bestellnummer", "番号"])
+def test_sorted_whole_numbers_in_the_first_column_beat_names_and_free_text(first):
+    numbers = np.cumsum(RANDOM.integers(2, 900, N))
+    words = {"name": [f"Kim {row}" for row in range(N)], "note": [f"see {row}" for row in range(N)]}
+    data, ids, _ = train(pd.DataFrame({first: numbers, **words, "mass": MASS}).to_csv(index=False))
+    assert (data.columns, ids) == (["mass"], [str(number) for number in numbers])
 
 
 def test_a_headerless_table_may_start_with_ids():

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engplvm.errors import InputError
-from engplvm.specs.common import CommonSpec
-from engplvm.tables import MAX_COLUMNS, ReadOptions, Table, read_table, training_rows
+from engplvm.tables import MAX_COLUMNS
+from tests.tables.files import read
 
 HEADER = ["id", "größe", "height", "kind"]
 ROWS = [
@@ -24,12 +24,6 @@ VALUES = [[1234.5, -0.25], [2.25, np.nan], [3, 2.5], [0.125, 1.75]]
 
 def joined(separator=",", end="\n", rows=(HEADER, *ROWS)):
     return "".join(separator.join(row) + end for row in rows)
-
-
-def read(text, label=None, **options):
-    content = text if isinstance(text, bytes) else text.encode()
-    table = Table.from_bytes(read_table(content, ReadOptions(**options)).to_bytes())
-    return training_rows(table, CommonSpec(label=label))
 
 
 CLEAN = joined()

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from functools import partial
 from typing import Any
 
 from engplvm.errors import InputError
@@ -19,7 +20,11 @@ def read_h5ad(content: bytes, options: ReadOptions) -> Table:
 
     with h5py.File(io.BytesIO(content), "r") as file, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about the formats of older versions
-        file.visititems_links(lambda name, link: _refuse_other_files(file, name, link))
+        # HDF5 can point at any file on the machine that reads it.
+        if name := file.visititems_links(partial(_name_if_elsewhere, file)):
+            raise InputError(
+                f"{quoted(name)} in the HDF5 file points elsewhere, so it is not read."
+            )
         if not isinstance(file.get("obs"), h5py.Group) or "var" not in file:
             raise InputError(
                 "The file is HDF5, but not an h5ad file of anndata 0.7 or later. Open it with "
@@ -53,13 +58,13 @@ def _paths(file: Any, layer: str | None) -> tuple[str, str]:
     return (f"layers/{layer}", "var") if f"layers/{layer}" in file else ("raw/X", "raw/var")
 
 
-def _refuse_other_files(file: Any, name: str, link: Any) -> None:
-    """HDF5 can point at any file on the machine that reads it."""
+def _name_if_elsewhere(file: Any, name: str, link: Any) -> str | None:
     import h5py
 
     item = file[name] if isinstance(link, h5py.HardLink) else None
     if item is None or (isinstance(item, h5py.Dataset) and (item.external or item.is_virtual)):
-        raise InputError(f"{quoted(name)} in the HDF5 file points elsewhere, so it is not read.")
+        return name
+    return None
 
 
 def _check_size(values: Any, annotations: int, options: ReadOptions) -> None:

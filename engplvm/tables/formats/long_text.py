@@ -158,8 +158,10 @@ def _batches(parts: _Parts) -> Iterator[list[pa.Array]]:
     encoding = "utf8" if parts.encoding.startswith("utf-8") else parts.encoding
     for batch in pyarrow.csv.open_csv(
         pa.BufferReader(pa.py_buffer(parts.middle)),
-        pyarrow.csv.ReadOptions(False, size, column_names=names, encoding=encoding),
-        pyarrow.csv.ParseOptions(SEPARATORS[parts.ends.separator or ","]),
+        pyarrow.csv.ReadOptions(
+            use_threads=False, block_size=size, column_names=names, encoding=encoding
+        ),
+        pyarrow.csv.ParseOptions(delimiter=SEPARATORS[parts.ends.separator or ","]),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT)),
     ):
         yield [pc.utf8_trim_whitespace(column) for column in batch.columns]

@@ -26,12 +26,13 @@ _STREAMS: dict[bytes, Callable[[io.BytesIO], Any]] = {
     rb"\xfd7zXZ": lzma.open,
     rb"\x28\xb5\x2f\xfd": lambda file: pa.input_stream(file, compression="zstd"),
 }
+_ALWAYS_ALLOWED_BYTES = 2**27
 _BLOCK_BYTES = 2**24
 
 
 def most_bytes(packed_bytes: int) -> int:
     """Even a table of nearly all zeros shrinks far less than a file made to exhaust the memory."""
-    return min(max(2**27, 200 * packed_bytes), 2**31)
+    return min(max(_ALWAYS_ALLOWED_BYTES, 200 * packed_bytes), 2**31)
 
 
 def check_unpacked(size: int, limit: int) -> None:
