@@ -43,9 +43,7 @@ def table_named(inputs, name):
         return pd.read_excel(table_path(inputs, "Raisin_Dataset"), engine="calamine").iloc[:, :-1]
 
     def red_wine():
-        return pd.read_csv(table_path(inputs, "winequality-red"), sep=None, engine="python").iloc[
-            :, :-1
-        ]
+        return pd.read_csv(table_path(inputs, "winequality-red"), sep=";").iloc[:, :-1]
 
     tables = {
         "generated_200": lambda: gplvm_table(200, 10, 3, seed=7)[0],
@@ -75,16 +73,16 @@ def compare(name, values, iterations):
     gpy = run_peer("bgplvm_gpy", values=values, target=target, iterations=PEER_ITERATIONS, **given)
     gpflow = bgplvm_gpflow.train_to(values, start, target, PEER_ITERATIONS, gpy["seconds"])
     # A peer that stops short counts as if it had arrived then, unless the other one did arrive.
-    arrived = [peer for peer in (gpy, gpflow) if peer["bound"] >= target] or [gpy]
-    ratio = min(peer["seconds"] for peer in arrived) / ours
+    arrived = [peer for peer in (gpy, gpflow) if peer["bound"] >= target]
+    ratio = min(peer["seconds"] for peer in arrived or [gpy]) / ours
 
     def describe(peer):
-        short = "" if peer["bound"] >= target else f", {target - peer['bound']:.3g} short"
+        short = "" if peer["bound"] >= target else f", {target - peer['bound']:.1f} short"
         return f"{peer['seconds']:.1f}{short}"
 
     shape = f"{name} ({len(values)}, {values.shape[1]}, {dim}, {inducing_points})"
-    cells = [f"{target:.0f}", f"{ours:.2f}", describe(gpy), describe(gpflow), f"{ratio:.0f}x"]
-    return [shape, *cells], ratio
+    cells = [f"{target:.0f}", f"{ours:.2f}", describe(gpy), describe(gpflow)]
+    return [shape, *cells, f"{ratio:.0f}x" if arrived else f"over {ratio:.0f}x"], ratio
 
 
 @threadpool_limits.wrap(1)

@@ -62,7 +62,7 @@ def table_path(inputs: Path, name: str) -> Path:
     path = inputs / "data" / f"{name}.csv"
     frame = _download(SOURCES[name])
     path.parent.mkdir(parents=True, exist_ok=True)
-    frame.to_csv(path, index=False)
+    frame.to_csv(path, sep=SOURCES[name].reading.get("sep", ","), index=False)
     return path
 
 

@@ -18,6 +18,7 @@ from engplvm.matrix import Matrix
 from engplvm.mcmc import checks, costs
 from engplvm.mcmc.classifier import McmcClassifier
 from engplvm.mcmc.diagnostics import load_arviz
+from engplvm.mcmc.problem import Assumptions, pose
 from engplvm.runtime import records
 from engplvm.runtime.local import run_search
 from engplvm.runtime.search import SearchFailed
@@ -157,6 +158,13 @@ def test_a_categorical_column_has_no_order():
     chances = model.predict(np.c_[[4, 7, 12, np.nan], np.zeros(4)]).probabilities[:, 1]
     assert chances[0] < 0.25 and chances[1] > 0.75
     assert chances[2] == pytest.approx(chances[3]) == pytest.approx(0.5, abs=0.2)
+
+
+def test_the_default_prior_measures_a_yes_or_no_column_by_its_step():
+    values = np.c_[np.arange(36) < 2, np.arange(36) < 18, np.arange(36)].astype(float)
+    process = pose(replace(wide(3), values=Matrix(values))).process(1, Assumptions())
+    spans = np.ptp(process.inputs, axis=0) / np.exp(process.hyperprior.centres[1:])
+    assert spans[0] == pytest.approx(spans[1]) and spans[2] > 1.5 * spans[1]
 
 
 def test_a_sparse_table_gives_the_answers_of_a_dense_one():

@@ -161,5 +161,7 @@ def test_no_nearby_parameters_beat_the_map():
 def test_the_map_finds_a_fine_pattern():
     inputs = np.linspace(-1.7, 1.7, 60)[:, None]
     signs = np.sign(np.sin(11 * inputs[:, 0] + 0.1))
-    fit = ep.fit_ep_at_map(make_process(inputs, signs, "logistic", Hyperprior.scaled(np.ones(1), 1)))
+    fit = ep.fit_ep_at_map(
+        make_process(inputs, signs, "logistic", Hyperprior.scaled(np.ones(1), 1))
+    )
     assert np.mean((fit.predict(inputs) > 0.5) == (signs > 0)) > 0.95
