@@ -30,7 +30,7 @@ class Courses:
 
     def _along(self, name: str) -> list[Record]:
         (steps, decoded), place = self._decoded, self._model.columns.index(name)
-        level_names = getattr(self._model, "level_names", {})
+        level_names = self._model.level_names
         if name in level_names and decoded.value_probabilities is not None:
             before = list(level_names)[: list(level_names).index(name)]
             start = sum(len(level_names[other]) for other in before)

@@ -8,7 +8,7 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.data import RowAnswers
-from engplvm.prediction.outliers import ODD
+from engplvm.prediction.outliers import ODD, RARE
 from engplvm.report.column_views import ColumnViews
 from engplvm.report.courses import STEPS
 from engplvm.report.loadings import loadings_view, strongest
@@ -24,7 +24,7 @@ TRACED_PARAMETERS = 24
 CARRIED_VALUES = 300_000  # in a report: of its columns, and again of the rows that it can find
 
 _NAMED_ROWS = 10
-_RARE = 0.01  # the `outlier_p` below which a row is counted as an outlier
+_COLUMN_FIELDS = ("name", "type", "missing", "role", "reason", "column_type", "type_reason")
 _ROW_FIELDS = ("latent", "latent_sd", "outlier_score", "outlier_p", "pseudotime", "pseudotime_sd")
 
 
@@ -61,7 +61,10 @@ def views(
         "loadings": loadings_view(result["loadings"]) if result.get("loadings") else None,
         "offered_columns": _offered_columns(result),
     }
-    return drawn if table is None else drawn | _carried(drawn, model, table, rows)
+    if table is None:
+        return drawn
+    columns = ColumnViews(model, table, result["layout"], drawn["embedding"])
+    return drawn | _carried(drawn, columns, rows)
 
 
 class RowViews:
@@ -70,7 +73,7 @@ class RowViews:
     def __init__(self, model: Any, ids: Sequence[str], labels: Array | None) -> None:
         self._ids = ids
         self._labels = np.full(len(ids), -1) if labels is None else np.asarray(labels)
-        self._answers: RowAnswers = model.training_answers()
+        self._answers: RowAnswers = model.training_answers(fills=False)
         assert self._answers.outlier_score is not None
         self._scores = self._answers.outlier_score
         empty = self._answers.empty
@@ -112,10 +115,10 @@ class RowViews:
     def outliers(self, classes: Sequence[str]) -> Record:
         p_values, responsible = self._answers.outlier_p, self._answers.outlier_columns
         assert responsible is not None
-        odd = self._scores > ODD if p_values is None else p_values < _RARE
+        odd = self._scores > ODD if p_values is None else p_values < RARE
         return {
             "threshold": ODD,
-            "p_threshold": None if p_values is None else _RARE,
+            "p_threshold": None if p_values is None else RARE,
             "count": int(np.sum(odd & ~self._empty)),
             "rows": [
                 {
@@ -130,10 +133,10 @@ class RowViews:
         }
 
 
-def _carried(drawn: Record, model: Any, table: Table, rows: RowViews) -> Record:
+def _carried(drawn: Record, columns: ColumnViews, rows: RowViews) -> Record:
     """As many columns as fit, and the places of the rows that are not drawn, if they all fit."""
     embedding = drawn["embedding"]
-    axes, columns = len(embedding["latent"]), ColumnViews(model, table, embedding)
+    axes = len(embedding["latent"])
     room = CARRIED_VALUES // (len(embedding["rows"]) + 4 * STEPS * axes)
     offered = drawn["offered_columns"][:room]
     others = np.setdiff1d(np.arange(drawn["rows"]), embedding["rows"])
@@ -197,4 +200,5 @@ def _traces(traces: Record, result: Record) -> list[Record]:
 def _reading(layout: Record) -> Record:
     """Features come last, so that a wide table's list still has the columns that were left out."""
     columns = sorted(layout["columns"], key=lambda column: column["role"] == "feature")
-    return {"notes": layout["notes"], "columns": columns[:LISTED_COLUMNS], "total": len(columns)}
+    listed = [{name: one.get(name) for name in _COLUMN_FIELDS} for one in columns[:LISTED_COLUMNS]]
+    return {"notes": layout["notes"], "columns": listed, "total": len(columns)}

@@ -32,7 +32,7 @@ def large_job():
     member = cell | {"member": 0, "start": "pca", "weight": 1, "rows": np.arange(ROWS)[::-1]}
     model = SimpleNamespace(
         columns=[f"x{column}" for column in range(COLUMNS)],
-        training_answers=lambda: answers,
+        training_answers=lambda fills: answers,
         projections=lambda: [member | {"latent": answers.latent[::-1]}],
     )
     roles = dict.fromkeys(model.columns, "feature") | {"remark": "ignored"}

@@ -24,8 +24,10 @@ def standalone(files: JobFiles, table_file: StoredFile) -> bytes:
 
 
 def column(files: JobFiles, table_file: StoredFile, name: str) -> bytes:
-    columns = ColumnViews(open_job(files).model, _table(table_file), _rows(files).embedding())
-    return _json(columns.of(name))
+    job, embedding = open_job(files), _rows(files).embedding()
+    return _json(
+        ColumnViews(job.model, _table(table_file), job.result["layout"], embedding).of(name)
+    )
 
 
 def row(files: JobFiles, row_id: str) -> bytes:

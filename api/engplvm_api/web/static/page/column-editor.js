@@ -7,6 +7,7 @@ import { table } from "../views/table.js";
 import { ROLES, rolesOf, TYPED_ROLES, TYPES, withRole, withType } from "./roles.js";
 import { reworded } from "./wording.js";
 
+const LEVEL_BREAK = " | ";
 const ROLE_GUIDE = [
   ["feature", "is modelled, and shapes the dimension and the embedding."],
   ["covariate", "is a known cause, such as a batch. Its effect is kept out of the embedding."],
@@ -48,15 +49,17 @@ export function columnEditor(dataset, choices, changed) {
   }
 
   function refresh(column) {
-    const { role, roleReason, type, typeReason } = controls.get(column);
+    const { role, roleReason, type, typeReason, order } = controls.get(column);
     const chosenType = new Map(choices.types).get(column.name);
     role.value = roles.get(column.name);
     show(roleReason, role.value === column.role ? reworded(column.reason) : "your choice");
     type.hidden = !TYPED_ROLES.includes(role.value);
     type.value = Array.isArray(chosenType) ? "ordinal" : (chosenType ?? "");
+    order.hidden = type.hidden || !Array.isArray(chosenType);
+    if (!order.hidden && order !== document.activeElement) order.value = chosenType.join(LEVEL_BREAK);
     const found = role.value === "feature" && column.column_type;
     show(type.options[0], found ? `${found} (automatic)` : "automatic");
-    show(typeReason, type.hidden ? column.type : chosenType ? "your choice" : found ? reworded(column.type_reason) : null);
+    show(typeReason, type.hidden ? column.type : chosenType ? (order.hidden ? "your choice" : "lowest level first") : found ? reworded(column.type_reason) : null);
   }
 
   function controlsOf(column) {
@@ -66,7 +69,12 @@ export function columnEditor(dataset, choices, changed) {
         select({ "aria-label": `${label} of ${name}`, onchange: ({ target }) => choose(update(target.value)) }, options);
       controls.set(column, {
         role: menu("Role", ROLES.map((role) => [role, roleName(role)]), (role) => withRole(columns, choices, name, role)),
-        type: menu("Type", ["", ...TYPES].map((type) => [type, type]), (type) => withType(choices, name, type)),
+        type: menu("Type", ["", ...TYPES].map((type) => [type, type]), (type) =>
+          withType(choices, name, type === "ordinal" && column.levels?.length ? column.levels : type)),
+        order: html("input", {
+          "aria-label": `Levels of ${name}, lowest first`,
+          oninput: ({ target }) => choose(withType(choices, name, target.value.split(LEVEL_BREAK.trim()).map((level) => level.trim()))),
+        }),
         roleReason: html("small"),
         typeReason: html("small"),
       });
@@ -82,18 +90,22 @@ export function columnEditor(dataset, choices, changed) {
     // What is not a plain feature needs a look, and must not be buried on a later page.
     const plain = ({ name, role }) => role === "feature" && roles.get(name) === role;
     matching.sort((a, b) => plain(a) - plain(b));
-    const explained = (part) => (column) => html("div", { class: "explained" }, controlsOf(column)[part], controlsOf(column)[`${part}Reason`]);
+    const explained = (...parts) => (column) => html("div", { class: "explained" }, parts.map((part) => controlsOf(column)[part]));
     show(listing, table("Columns", [
       ["Column", (column) => column.name],
-      ["Role", explained("role")],
-      ["Type", explained("type")],
+      ["Role", explained("role", "roleReason")],
+      ["Type", explained("type", "order", "typeReason")],
       ["Missing", (column) => column.missing, String],
     ], matching, { csv: false, stacks: true }));
   }
 
+  function offer(role, sign) {
+    const likely = !named(role).length && columns.find(({ name, reason }) => reason?.startsWith(sign) && roles.get(name) === "ignored");
+    return likely && button(`Use "${likely.name}" as the ${role}`, () => choose(withRole(columns, choices, likely.name, role)));
+  }
+
   function summarise() {
     const [[label], [id]] = [named("label"), named("id")];
-    const likely = !label && columns.find(({ name, reason }) => reason?.startsWith("named like a class") && roles.get(name) === "ignored");
     const problems = columns.filter((column) => roles.get(column.name) === "feature" && column.problem);
     const others = [["Target", "target"], ["Covariates", "covariate"], ["Time", "time"], ["Size factor", "size_factor"]];
     show(overview,
@@ -101,7 +113,8 @@ export function columnEditor(dataset, choices, changed) {
         `${counted(dataset.rows, "row")}, ${counted(named("feature").length, "feature")}, `,
         `${counted(named("ignored").length, "column")} left out. Label: ${label ?? "none"}. Id: ${id ?? "the row's number"}. `,
         others.map(([title, role]) => named(role).length > 0 && `${title}: ${named(role).join(", ")}. `),
-        likely && button(`Use "${likely.name}" as the label`, () => choose(withRole(columns, choices, likely.name, "label")))),
+        offer("label", "named like a class"),
+        offer("target", "named like a target")),
       notices("Problems", problems.slice(0, 5).map((column) => reworded(column.problem))));
   }
 

@@ -13,13 +13,13 @@ export const TYPED_ROLES = ["feature", "covariate"];
 
 /** The choices that a spec holds, and the rest of its fields. */
 export function choicesIn({ column_types: types = {}, ...spec }) {
-  const roles = [];
+  const roles = Object.keys(types).map((column) => [column, "feature"]); // unless it has another, below
   for (const [role, name] of Object.entries({ ...LISTED_ROLES, ...SINGLE_ROLES })) {
     if (role === "size_factor" && NO_COLUMN.includes(spec[name])) continue;
     roles.push(...[spec[name] ?? []].flat().map((column) => [column, role]));
     delete spec[name];
   }
-  return [{ roles, types: Object.entries(types) }, spec];
+  return [{ roles: [...new Map(roles)], types: Object.entries(types) }, spec];
 }
 
 /** Each column's role, by name. Of those that claim a role that only one can have, the latest gets it. */
@@ -45,7 +45,7 @@ export function withRole(columns, choices, name, role) {
   return { ...choices, roles: [...kept, [name, role]] };
 }
 
-/** An empty type is worked out by the service. */
+/** An empty type is worked out by the service, and a list gives an ordinal column's levels in order. */
 export function withType(choices, name, type) {
   return { ...choices, types: [...choices.types.filter(([other]) => other !== name), ...(type ? [[name, type]] : [])] };
 }

@@ -42,10 +42,12 @@ const ROLE_NAMES = {
 };
 
 const ROLE = `"(${Object.keys(ROLE_NAMES).join("|")})"`;
-const ROLE_PHRASES = [
+const PHRASES = [
   [`([Ll])ist (it|them|some|the column|the columns) under ${ROLE}`, (initial, what, role) => `${initial === "L" ? "G" : "g"}ive ${what} the role "${ROLE_NAMES[role]}"`],
   [`([Gg]ive \\w+) as ${ROLE}`, (start, role) => `${start} the role "${ROLE_NAMES[role]}"`],
-  [`named in ${ROLE}`, () => "your choice"],
+  [`named in (${ROLE}|"column_types")`, () => "your choice"],
+  [`set "missing_codes" to "none"`, () => `set "missing_codes" to "are values"`],
+  [` See "fills"\\.`, () => ""],
 ].map(([pattern, replace]) => [new RegExp(pattern, "g"), (_, ...groups) => replace(...groups)]);
 
 // A quoted word is the user's own where it follows one of these, alone or in a list.
@@ -67,5 +69,5 @@ export function reworded(message) {
     const names = [CONTROL_NAMES, ROLE_NAMES].find((known) => Object.hasOwn(known, word ?? ""));
     return names ? `"${names[word]}"` : all;
   };
-  return refusals(message) ?? ROLE_PHRASES.reduce((text, phrase) => text.replace(...phrase), message).replace(QUOTED, named);
+  return refusals(message) ?? PHRASES.reduce((text, phrase) => text.replace(...phrase), message).replace(QUOTED, named);
 }

@@ -19,7 +19,7 @@ function loadingsFigure({ columns, positions, values, total }) {
   const part = `${positions ? "An even" : "The strongest"} ${whole(columns.length)} of ${whole(total)} are drawn, and the result's JSON has all.`;
   return figure("Loadings", draw, {
     exportWidth: 560,
-    caption: `A column with a positive loading rises along the axis, and one with a negative loading falls. ${columns.length < total ? part : ""}`,
+    caption: `A loading is a correlation: a column rises along the axis if it is positive, and falls if it is negative. ${columns.length < total ? part : ""}`,
   });
 }
 
