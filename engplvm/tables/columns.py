@@ -71,7 +71,8 @@ def lay_out(table: Table, spec: CommonSpec, guess_roles: bool = True) -> Layout:
             column.levels, column.known_numbers = [], []
     notes = [*table.notes, *code_notes, *_twin_notes(columns)]
     source = table.has_header, table.separator, table.decimal
-    return Layout(len(table), columns, *source, notes, added_spellings(table))
+    layer = None if table.layer in ("", "X") else table.layer
+    return Layout(len(table), columns, *source, notes, added_spellings(table), layer)
 
 
 def _by_name(table: Table, field: str, entries: dict[str, Any]) -> dict[str, Any]:

@@ -32,8 +32,8 @@ def as_table(source: Any, *, layer: str | None = None) -> Table:
     if hasattr(source, "obs") and hasattr(source, "layers"):
         check_layer(layer, [*source.layers, *["raw"] * (source.raw is not None)])
         holder = source.raw if layer == "raw" and layer not in source.layers else source
-        values = source.layers[layer] if layer and holder is source else holder.X
-        return from_annotated(values, source.obs, holder.var_names, _NO_OPTIONS)
+        values = source.layers[layer] if layer and layer in source.layers else holder.X
+        return from_annotated(values, source.obs, holder.var_names, ReadOptions(layer=layer))
     if hasattr(source, "iloc") and source.ndim == 2:
         return _from_pandas(source)
     if (arrow := arrow_of_frame(source)) is not None:
@@ -99,11 +99,11 @@ def from_annotated(values: Any, obs: Any, names: Iterable[Any], options: ReadOpt
     table = _beside_matrix(as_matrix(values), unique, beside, options)
     if repeated := [name for name, repeats in seen.items() if repeats]:
         table.notes.append(f"The names {listed(repeated)} repeat, so -1, -2 and so on were added.")
-    return table
+    return dataclasses.replace(table, layer=options.layer or "")
 
 
 def check_layer(layer: str | None, layers: list[str]) -> None:
-    if layer is not None and layer not in layers:
+    if layer is not None and layer not in ["X", *layers]:
         others = f"only {listed(layers)}" if layers else "nor any other"
         raise InputError(f"There is no layer {quoted(layer)}, {others}.")
 

@@ -42,6 +42,7 @@ class Layout:
     decimal: Decimal | None = "."
     notes: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)  # the spellings that the user added
+    layer: str | None = None  # of AnnData, unless its X was read
 
     @property
     def inputs(self) -> list[Column]:

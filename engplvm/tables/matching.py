@@ -29,6 +29,11 @@ class NewRows(NamedTuple):
 
 def new_rows(table: Table, layout: Layout) -> NewRows:
     """Roles and types come from the layout, never from the cells."""
+    if layout.layer and table.layer == "":
+        raise InputError(
+            f"The job was trained on the layer {quoted(layout.layer)}. Set the option "
+            f'"layer" to {quoted(layout.layer)}, or to "X" if that holds such values here.'
+        )
     by_position = layout.has_header and not table.has_header
     table = _named_like_training(_spelled_like_training(table, layout), layout)
     inputs = layout.inputs

@@ -45,7 +45,7 @@ class ReadOptions(BaseModel):
         "MATLAB file. Omitted: the one that holds the table.",
     )
     layer: str | None = Field(
-        default=None, description='The layer of an h5ad file, or "raw". Omitted: its X.'
+        default=None, description='The layer of an h5ad file, "raw" or "X". Omitted: its X.'
     )
     transpose: bool = Field(
         default=False, description="Read the file's columns as rows, and its rows as columns."

@@ -35,6 +35,7 @@ class Table:
     matrix: Matrix | None = None  # the columns that are held as numbers,
     matrix_columns: list[int] = field(default_factory=list)  # and where they stand, ascending
     separator: str | None = None  # of a text file
+    layer: str | None = None  # of AnnData, and "" if its X was read for want of a choice
     spacers: list[int] = field(default_factory=list)  # how many rows precede each skipped empty one
     index: list[str] = field(default_factory=list)  # columns that were a DataFrame's index
     annotations: list[str] = field(default_factory=list)  # columns that came beside a matrix

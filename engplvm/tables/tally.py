@@ -8,6 +8,7 @@ import numpy as np
 from engplvm.arrays import Array
 from engplvm.matrix import Matrix
 
+_LARGEST_SUMMAND = 1e300
 _ENDS = np.r_[0:8, -8:0]
 
 
@@ -40,12 +41,12 @@ def tally(cells: Array, zeros: int = 0) -> Tally:
     if zeros:
         counts[values.searchsorted(0)] += zeros - 1
     distinct, present = len(values), len(ordered) + max(zeros - 1, 0)
-    with np.errstate(all="ignore"):
-        mean = float(ordered.sum() / present)
+    low, high = float(values[0]), float(values[-1])
+    mean = float(ordered.sum()) / present if max(-low, high) < _LARGEST_SUMMAND else np.nan
     whole = bool((values == np.floor(values)).all())
     if distinct > len(_ENDS):
         values, counts = values[_ENDS], counts[_ENDS]
-    return Tally(values, counts, distinct, present, mean, whole, *values[[0, -1]].tolist())
+    return Tally(values, counts, distinct, present, mean, whole, low, high)
 
 
 def tallies(matrix: Matrix) -> Iterator[Tally]:

@@ -118,6 +118,9 @@ def test_anndata_stays_sparse_with_its_annotations(table_of):
     rows = new_rows(table_of(cells()[5:8, ::-1].copy(), layer="counts"), layout)
     assert (rows.values.is_sparse, rows.ids) == (True, ids[5:8])
     np.testing.assert_array_equal(rows.values[:], expected[5:8])
+    with pytest.raises(InputError, match='trained on the layer "counts"'):
+        new_rows(table_of(cells()), layout)
+    assert len(new_rows(table_of(cells(), layer="X"), layout).ids) == 30
     with pytest.raises(InputError, match='no layer "spliced", only "counts"'):
         table_of(cells(), layer="spliced")
 

@@ -53,7 +53,7 @@ def read_h5ad(content: bytes, options: ReadOptions) -> Table:
 
 def _paths(file: Any, layer: str | None) -> tuple[str, str]:
     """Of the matrix and of the frame that describes its columns."""
-    if layer is None:
+    if layer in (None, "X"):
         return "X", "var"
     return (f"layers/{layer}", "var") if f"layers/{layer}" in file else ("raw/X", "raw/var")
 
