@@ -83,7 +83,7 @@ def main():
     parser.add_argument(
         "--narrow-search",
         action="store_true",
-        help="cut the dimension search short; the default classifier does not use it",
+        help="cut the dimension search short, which weakens only one voter",
     )
     options = parser.parse_args()
     tables, seeds = (["wine"], [0]) if options.quick else (options.tables, range(options.splits))

@@ -14,7 +14,7 @@ from engplvm.runtime.tasks import execute
 from engplvm.specs import parse_spec
 from engplvm.tables.kinds import infer_kinds
 
-# The search for the dimension has no part in a default prediction. Voters keep their full effort.
+# Only one voter of a classifier depends on the search. The others keep their full effort.
 NARROW_SEARCH = {"dims": [1], "kernels": ["linear"], "starts": 1, "repeats": 1}
 
 _OURS = "engplvm.classification", "engplvm.regression", "engplvm.supervision"

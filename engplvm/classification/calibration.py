@@ -1,9 +1,6 @@
 """From scores to probabilities that can be believed."""
 
-from dataclasses import dataclass
-
 import numpy as np
-from scipy.special import log_softmax
 
 from engplvm.arrays import Array
 
@@ -28,14 +25,3 @@ def fit_slope(scores: Array, labels: Array) -> tuple[float, float]:
             break
         slope += np.clip(step, -slope / 2, slope)
     return float(slope), float(loss)
-
-
-@dataclass(frozen=True)
-class Scores:
-    accuracy: float
-    log_loss: float
-
-    @classmethod
-    def of(cls, log_probabilities: Array, labels: Array) -> "Scores":
-        of_truth = log_softmax(log_probabilities, axis=1)[np.arange(len(labels)), labels]
-        return cls(float(np.mean(log_probabilities.argmax(1) == labels)), float(-of_truth.mean()))

@@ -5,17 +5,17 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from engplvm.classification.calibration import Scores
 from engplvm.classification.committee import Committee
 from engplvm.classification.tasks import Ballot, fuse_voters, train_voter
 from engplvm.data import TrainingData
+from engplvm.mcmc.held_out import Score
 from engplvm.prediction.members import LINEAR
 from engplvm.runtime.calls import call, gather, need
 from engplvm.runtime.records import Record
 from engplvm.runtime.search import Plan
 from engplvm.runtime.tasks import Failure
 from engplvm.specs.classification import ClassificationSpec
-from engplvm.supervision.lessons import CURVED, Lessons
+from engplvm.supervision.lessons import Lessons
 from engplvm.supervision.views import COLUMNS, Source
 
 PAPER_CLASSIFIER = "svm"
@@ -29,13 +29,11 @@ _VOTERS = (
     (COLUMNS, "plain", "forest"),
     (COLUMNS, "plain", "boosting"),
     (LINEAR, "plain", "gaussian"),
-    (CURVED, "plain", "kernel_ridge"),
 )
 _VIEWS_OF_A_CHOSEN_CLASSIFIER = (
     (LINEAR, "plain"),
     (LINEAR, "whitened"),
     (COLUMNS, "ranged"),
-    (CURVED, "plain"),
 )
 _BASELINE = COLUMNS, "plain", "logistic"
 _MOST_BOOSTED_CLASSES = 5  # its cost grows with them
@@ -70,7 +68,7 @@ def train_baseline(lessons: Lessons) -> Plan[Candidate | None]:
 def train_stack(
     spec: ClassificationSpec, lessons: Lessons, classes: int
 ) -> Plan[list[Candidate | None]]:
-    """The voters that stacking weighs. Without a chosen classifier the baseline is one too."""
+    """The voters that do not wait for the search. By default the baseline is one of them."""
     voters: Iterable[tuple[str, str, str]] = (
         [(*view, spec.classifier) for view in _VIEWS_OF_A_CHOSEN_CLASSIFIER]
         if spec.classifier
@@ -83,7 +81,6 @@ def train_stack(
     looks = {
         (source.name, seen, classifier): source
         for name, view, classifier in voters
-        if name != CURVED or CURVED in lessons.sources
         for source, seen in [lessons.look(name, view)]
     }
     return gather(
@@ -117,7 +114,7 @@ def fuse(
         labelled.validated,
         fused.held_out,
     )
-    scores: dict[str, Scores] = {"ensemble": fused.scores}
+    scores: dict[str, Score] = {"ensemble": fused.scores}
     scores |= {name: other.ballot.scores for name, other in compared.items() if other}
     curved = [candidate.curved for candidate in candidates]
     return committee, {

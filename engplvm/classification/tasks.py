@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.classification.calibration import Scores, fit_slope
+from engplvm.classification.calibration import fit_slope
 from engplvm.classification.classifiers import CLASSIFIERS
 from engplvm.classification.committee import Fusion
 from engplvm.classification.voters import Trained, Voter, calibrated
 from engplvm.data import TrainingData
+from engplvm.mcmc.held_out import Score
 from engplvm.supervision.folds import Labelled
 from engplvm.supervision.learners import Setting
 from engplvm.supervision.nesting import KEPT, TRIALS, Nest, set_aside
@@ -22,14 +23,14 @@ class Ballot:
 
     voter: Voter
     opinions: Array  # [trials, validated rows, C]: log probabilities
-    scores: Scores
+    scores: Score
 
 
 @dataclass(frozen=True)
 class Fused:
     fusion: Fusion
     held_out: Array  # [validated rows, C]: log probabilities
-    scores: Scores
+    scores: Score
     confusion: Array
 
 
@@ -64,7 +65,7 @@ def train_voter(
     return Ballot(
         Voter(source.name, seen.view, kept, slopes[KEPT]),
         opinions,
-        Scores.of(set_aside(opinions, labelled.folds), data.labels[labelled.validated]),
+        _score(set_aside(opinions, labelled.folds), data.labels[labelled.validated]),
     )
 
 
@@ -79,7 +80,11 @@ def fuse_voters(
         fused.append(fusion.log_probabilities(heard))
     held_out = set_aside(np.array(fused), labelled.folds)
     confusion = np.bincount(labels * classes + held_out.argmax(axis=1), minlength=classes**2)
-    return Fused(fusion, held_out, Scores.of(held_out, labels), confusion.reshape(classes, classes))
+    return Fused(fusion, held_out, _score(held_out, labels), confusion.reshape(classes, classes))
+
+
+def _score(log_probabilities: Array, labels: Array) -> Score:
+    return Score.of(np.exp(log_probabilities, dtype=float) + 1e-300, labels)
 
 
 def _teaching_rows(labelled: Labelled, labels: Array) -> list[Array]:

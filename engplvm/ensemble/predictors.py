@@ -12,8 +12,8 @@ from engplvm.data import TrainingData
 from engplvm.ensemble.prepare import Prepared
 from engplvm.ensemble.supervised import Training, train_supervised
 from engplvm.prediction.local import LocalMember
-from engplvm.prediction.members import LINEAR, Answerer, AnyMember
-from engplvm.prediction.tasks import Groundwork, train_curved, train_linear, train_local
+from engplvm.prediction.members import LINEAR, Answerer
+from engplvm.prediction.tasks import Groundwork, train_linear, train_local
 from engplvm.prediction.trial import FOLDS, Tested, Trial
 from engplvm.runtime.calls import both, call, gather, need
 from engplvm.runtime.search import Plan, Status
@@ -29,7 +29,6 @@ _ROWS_A_PATCH = 3.0  # in the finest, times the root of the number of channels
 _MOST_PATCHES, _MOST_LOCAL_NUMBERS = 1200, 1_000_000
 _FULL_LADDER, _WIDEST_LOCAL = 100, 400  # channels: between these, two local members must do
 _MOST_JUDGING_NUMBERS = 200_000  # a judge goes with every task that answers for rows
-_CURVED, _CURVED_DIM, _CURVED_ROWS, _ITERATIONS = "rbf_10", 10, 1000, 120
 
 
 @dataclass(frozen=True)
@@ -63,11 +62,11 @@ def train_predictors(
             groundwork, own, patches, seed_for(spec.seed, "local", rung)
         )
 
-    (wide, training), trained = yield from both(
-        _learn_labels(spec, data, status, groundwork, rows),
+    training, trained = yield from both(
+        train_supervised(spec, data, status, groundwork.units, groundwork.linear),
         gather(local(*each) for each in enumerate(ladder)),
     )
-    members: dict[str, Answerer] = dict(wide)
+    members: dict[str, Answerer] = {LINEAR: groundwork.linear}
     tests, judges = {LINEAR: tested}, [LINEAR]
     for rung, outcome in enumerate(trained):
         if not isinstance(outcome, Failure):
@@ -96,21 +95,3 @@ def _shard(rows: Array, index: int) -> Array:
         if start + _LOCAL_ROWS <= len(rows)
         else rows[:_LOCAL_ROWS]
     )
-
-
-def _learn_labels(
-    spec: EnsembleSpec, data: TrainingData, status: Status, groundwork: Groundwork, rows: Array
-) -> Plan[tuple[dict[str, AnyMember], Training]]:
-    """The members whose latents a label or a target is learnt from, and what was learnt."""
-    units = groundwork.units
-    members: dict[str, AnyMember] = {LINEAR: groundwork.linear}
-    if data.labels is not None or data.target is not None:
-        # With a dim for each channel, a member would copy the table and learn nothing.
-        dim = max(1, min(_CURVED_DIM, 2 * len(units.spread) // 3, len(rows) // 3))
-        iterations, seed = spec.iterations_for(_ITERATIONS), seed_for(spec.seed, _CURVED)
-        curved = yield from call(train_curved, "train a wide curved member")(
-            units, rows[:_CURVED_ROWS], dim, iterations, seed
-        )
-        if not isinstance(curved, Failure):
-            members[_CURVED] = curved
-    return members, (yield from train_supervised(spec, data, status, units, members))

@@ -15,6 +15,7 @@ from engplvm.classification.plan import Candidate
 from engplvm.classification.released import committee_record
 from engplvm.data import RowAnswers, TrainingData
 from engplvm.ensemble.findings import Findings, Member
+from engplvm.prediction.linear import LinearMember
 from engplvm.prediction.members import BEST, LINEAR, AnyMember
 from engplvm.prediction.projection import Projection
 from engplvm.prediction.units import Units
@@ -27,7 +28,7 @@ from engplvm.runtime.search import Plan, Status
 from engplvm.runtime.tasks import seed_for
 from engplvm.specs.ensemble import EnsembleSpec
 from engplvm.supervision.design import Design
-from engplvm.supervision.lessons import CURVED, Lessons, choose_rows, fit_design
+from engplvm.supervision.lessons import Lessons, choose_rows, fit_design
 from engplvm.supervision.views import COLUMNS, Source
 
 # Makes a member of the search ready for new rows, or gives None if that fails.
@@ -116,19 +117,15 @@ def train_supervised(
     data: TrainingData,
     status: Status,
     units: Units,
-    members: dict[str, AnyMember],
+    linear: LinearMember,
 ) -> Plan[Training]:
-    """`members` are the wide ones, by name: the linear one, and any curved ones, best first."""
     asked = (data.labels is not None) + (data.target is not None)
     if not asked:
         return Training()
     status.expected_tasks["supervised"] = _TASKS * asked
     seed = seed_for(spec.seed, "folds")
     design = yield from need(fit_design, "scale the columns for prediction")(seed)
-    sources = {LINEAR: Source(LINEAR, members[LINEAR], units)}
-    for source in (Source(name, member, units) for name, member in members.items()):
-        if source.is_curved:
-            sources.setdefault(CURVED, source)
+    sources = {LINEAR: Source(LINEAR, linear, units)}
     if design:
         sources[COLUMNS] = Source(COLUMNS, design=design)
 
@@ -195,7 +192,7 @@ def finish_supervised(
         if index == findings.best or (not stacking and member.fit and member.weight >= least)
     ]
     searched = yield from gather(map(candidate, chosen))
-    voters = training.classes.stack if stacking else list(filter(None, searched))
+    voters = [*training.classes.stack, *filter(None, searched)]
     compared = {
         "single_member": searched[chosen.index(findings.best)],
         "logistic": training.classes.baseline,

@@ -3,7 +3,7 @@
 Each takes `rows` of the table in their shuffled order, and tests its member on the trial.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from engplvm.data import TrainingData
 from engplvm.gplvm.coding import Coding
 from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.gaps import with_affordable_gaps
-from engplvm.gplvm.optimiser import optimise
-from engplvm.gplvm.starts import start_latents, starting_fit
 from engplvm.prediction.curved import CurvedMember, on_channels
 from engplvm.prediction.density import Mixture
 from engplvm.prediction.linear import LinearMember, completed, linear_from
@@ -30,8 +28,6 @@ _NARROW = 300  # channels: past this a round of EM is costly, and the first gets
 _LEAST_LOCAL_SHRINKAGE = 0.02
 _STARTING_ROWS, _STARTING_ROWS_A_PATCH = 3000, 12
 _BLOCK_CELLS = 400_000
-_INDUCING_POINTS, _HOLD = 40, 20
-_UNUSED_SPREAD = 0.05  # the variance of an axis's means, of the prior's 1
 
 
 @dataclass(frozen=True)
@@ -111,17 +107,6 @@ def train_local(
     return member, trial.test(tried, member, understudies.__getitem__)
 
 
-def train_curved(
-    data: TrainingData, units: Units, rows: Array, dim: int, iterations: int, seed: int
-) -> CurvedMember:
-    """A member with more dims than the table seems to need, for labels and targets."""
-    scores = with_affordable_gaps(units.to_model(data.values[rows]))
-    latents = start_latents(scores, "pca", dim, np.random.default_rng(seed))
-    fit = starting_fit(scores, latents, "rbf", _INDUCING_POINTS, per_axis=True)
-    fit = optimise(scores, fit, iterations, seed, hold=_HOLD).fit
-    return CurvedMember.from_fit(scores, _without_unused_axes(fit))
-
-
 def adopt_member(data: TrainingData, units: Units, rows: Array, fit: Fit) -> CurvedMember:
     """A member of the search, made ready for new rows."""
     scores = with_affordable_gaps(units.to_model(data.values[rows]))
@@ -143,11 +128,3 @@ def weigh_members(
     stack = fit_stack(refills, rows.take(trial.refilled).hiding(~trial.hidden), units)
     seen = {name: tested.seen for name, tested in tests.items()}
     return Weighed(mixture, stack, ordinary(held), ordinary(seen))
-
-
-def _without_unused_axes(fit: Fit) -> Fit:
-    """They would only slow a projection down. The strongest axis stays in any case."""
-    spread = fit.mean.var(axis=0)
-    used = spread >= min(_UNUSED_SPREAD, spread.max())
-    parts = {name: vars(fit)[name][..., used] for name in ("mean", "variance", "inducing")}
-    return replace(fit, lengthscales=fit.lengthscales[used], **parts)

@@ -13,7 +13,7 @@ from engplvm.runtime.search import Plan
 from engplvm.runtime.tasks import Failure
 from engplvm.specs.common import ColumnsSpec
 from engplvm.supervision.folds import FOLDS
-from engplvm.supervision.lessons import CURVED, Lessons
+from engplvm.supervision.lessons import Lessons
 from engplvm.supervision.nesting import set_aside
 from engplvm.supervision.views import COLUMNS, Source
 
@@ -26,7 +26,6 @@ _VOTERS = (
     (COLUMNS, "ranged", "local"),
     (COLUMNS, "plain", "forest"),
     (COLUMNS, "plain", "boosting"),
-    (CURVED, "plain", "kernel_ridge"),
 )
 
 
@@ -36,11 +35,7 @@ def train_panel(
     """The panel, and the JSON that describes it."""
     assert data.target is not None
     labelled, target = lessons.labelled, Target.of(data.target)
-    wanted = [
-        (*lessons.look(name, view), regressor)
-        for name, view, regressor in _VOTERS
-        if name != CURVED or CURVED in lessons.sources
-    ]
+    wanted = [(*lessons.look(name, view), regressor) for name, view, regressor in _VOTERS]
     training = gather(_train(lessons, *voter, not place) for place, voter in enumerate(wanted))
     trained, gauged = yield from both(training, lessons.gauge(None))
     voters = [(v, b) for v, b in zip(wanted, trained, strict=True) if not isinstance(b, Failure)]
@@ -65,7 +60,7 @@ def train_panel(
     predicted, low, high = weighed.held_out
     coverage = {"coverage": float(np.mean((low <= truth) & (truth <= high)))}
     means = np.array([truth[labelled.folds != fold].mean() for fold in range(FOLDS)])
-    curved = [source.is_curved or regressor == "local" for (source, _, regressor), _ in voters]
+    curved = [regressor == "local" for (_, _, regressor), _ in voters]
     return panel, {
         "target": spec.target,
         "training_rows": len(labelled.rows),

@@ -14,8 +14,6 @@ from engplvm.supervision.familiarity import FAR, FRINGE, Gauged, gauge_rows
 from engplvm.supervision.folds import Labelled, choose_labelled
 from engplvm.supervision.views import COLUMNS, Source
 
-CURVED = "curved"  # stands for the wide curved member, whatever its name
-
 _DESIGN_ROWS = 3000
 _VIEWS_FOR_COLUMNS = {"ranged": "plain", "whitened": "leading"}
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engplvm.arrays import Array
+from engplvm.gplvm.kernels import kernel_named
 from engplvm.matrix import Matrix
 from engplvm.prediction.curved import CurvedMember
 from engplvm.prediction.linear import LinearMember
@@ -41,7 +42,9 @@ class Source:
 
     @property
     def is_curved(self) -> bool:
-        return isinstance(self.member, CurvedMember)
+        if not isinstance(self.member, CurvedMember):
+            return False
+        return not kernel_named(self.member.mapping.kernel).is_linear
 
     def latents(self, values: Array) -> Latents:
         if self.design:

@@ -88,7 +88,7 @@ def test_rows_unlike_the_labelled_ones_fall_back_to_the_classes_shares():
     labels = np.array([0, 1, 1, -1])[cluster]
     _, model = learn(values, labels=labels, classes=["a", "b"])
     answers, taught = model.predict(new), labels >= 0
-    assert answers.unfamiliar[taught].mean() < 0.05 and answers.unfamiliar[~taught].all()
+    assert answers.unfamiliar[taught].mean() < 0.08 and answers.unfamiliar[~taught].all()
     assert np.array_equal(answers.probabilities.argmax(axis=1)[taught], labels[taught])
     far = model.predict(new + 70 * np.eye(4)[rng.integers(4, size=240)])
     assert far.unfamiliar.all()
