@@ -29,7 +29,7 @@ def loadings_figure(view: Record) -> Figure:
     labels = [wrapped(name) for name in names]
     row_height = 0.08 + 0.16 * max(label.count("\n") + 1 for label in labels)
     figure, [panel] = panels(1, size=(3.6 + 0.45 * len(values), 1.4 + row_height * len(names)))
-    limit = np.abs(values).max() or 1
+    limit = max(1, np.abs(values).max())
     cells = panel.imshow(values.T, cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
     panel.set_xticks(range(len(values)), [str(number) for number in numbers])
     panel.set_yticks(range(len(names)), labels, parse_math=False)

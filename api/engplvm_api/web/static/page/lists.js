@@ -1,7 +1,7 @@
 // The jobs and the tables that the service holds.
 
 import { button, html, note, section, show } from "../views/dom.js";
-import { cellName, percent, whole } from "../views/format.js";
+import { kernelName, percent, whole } from "../views/format.js";
 import { pager, table } from "../views/table.js";
 import { activity, failure, keepUpdated } from "./actions.js";
 import { call } from "./api.js";
@@ -61,7 +61,9 @@ async function pagedList(title, path, [[nameHeading, nameOf], ...columns], actio
 
 function answerOf({ answer }) {
   if (answer?.dim == null) return answer?.summary;
-  return html("span", { title: answer.summary }, cellName(answer), answer.probability !== null && ` (${percent(answer.probability)})`);
+  return html("span", { title: answer.summary }, `dim ${answer.dim}`,
+    answer.probability !== null && ` (${percent(answer.probability)})`,
+    answer.kernel && `, ${kernelName(answer.kernel)}`);
 }
 
 /** The button opens the two jobs that were ticked last. */

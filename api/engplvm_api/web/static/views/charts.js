@@ -42,7 +42,7 @@ export function barChart(width, bars, headings, full = Math.max(...bars.map((bar
 
 /** Signed `values`, given axis by axis, of the columns that have these `names`. */
 export function heatMap(width, names, values) {
-  const high = Math.max(...values.flat().map(Math.abs)) || 1;
+  const high = Math.max(1, ...values.flat().map(Math.abs));
   const ramp = { stops: SIGNED, low: -high, high };
   const [key, keyHeight] = legendOf([{ ramp }], 0, width);
   const { left, rows, bottom } = namedRows(names, 0.4 * width, keyHeight + 22, 6);

@@ -23,10 +23,16 @@ export function fixed(value, decimals = 2) {
   return Math.abs(value) >= 1e9 ? value.toExponential(2) : value.toFixed(decimals);
 }
 
-/** Three digits, but every whole one, since a year or a count is not to be rounded. */
-export function significant(value) {
+/** Every whole digit is kept, since a year or a count is not to be rounded. */
+export function significant(value, digits = 3) {
   if (value == null) return "–";
-  return String(Math.abs(value) >= 100 && Math.abs(value) < 1e15 ? Math.round(value) : Number(value.toPrecision(3)));
+  const keptWhole = Number.isInteger(value) || Math.abs(value) >= 10 ** (digits - 1) - 0.5;
+  return keptWhole && Math.abs(value) < 1e15 ? String(Math.round(value)) : value.toPrecision(digits);
+}
+
+/** A value in the user's own units, with digits enough to tell the ends of a narrow interval apart. */
+export function amount(value) {
+  return typeof value === "string" ? value : significant(value, 4);
 }
 
 /** Rounding never turns a doubt into a certainty. */

@@ -31,12 +31,12 @@ function profileFigure({ dimension_profile: profile, main_dims: main, best }) {
   });
 }
 
-/** A result without a profile took its lengthscales from a wider fit, whose axes are not the embedding's. */
-function lengthscaleFigure({ ard_lengthscales: lengthscales, dimension_profile: profile }) {
+/** A result without loadings took its lengthscales from a wider fit, whose axes are not the embedding's. */
+function lengthscaleFigure(lengthscales, ownAxes) {
   const bars = lengthscales.map((length, axis) =>
-    ({ name: `${profile ? "Axis" : "Rank"} ${axis + 1}`, value: 1 / length, text: significant(1 / length) }));
-  const fit = profile ? "on each axis of the embedding" : "in a separate fit with room for spare axes, which are not the embedding's";
-  return figure("ARD relevance", (width) => barChart(width, bars, [profile ? "axis" : "rank", "1 / lengthscale"]), {
+    ({ name: `${ownAxes ? "Axis" : "Rank"} ${axis + 1}`, value: 1 / length, text: significant(1 / length) }));
+  const fit = ownAxes ? "on each axis of the embedding" : "in a separate fit with room for spare axes, which are not the embedding's";
+  return figure("ARD relevance", (width) => barChart(width, bars, [ownAxes ? "axis" : "rank", "1 / lengthscale"]), {
     caption: `One over the lengthscale, ${fit}. An axis with a short bar is hardly used.`,
     exportWidth: 320,
   });
@@ -75,7 +75,7 @@ function cumulativeFigure({ rows, cells, note }, best) {
   });
 }
 
-export function evidenceSection(result) {
+export function evidenceSection({ result, loadings }) {
   const { cells, members, best, cumulative_log_likelihood: cumulative } = result;
   const cellColumns = [["Kernel", (row) => kernelName(row.kernel)], ["Dim", (row) => row.dim, String]];
   const tenths = (value) => fixed(value, 1);
@@ -83,7 +83,7 @@ export function evidenceSection(result) {
     sideBySide(
       evidenceFigure(cells),
       cumulative?.cells.length > 1 && cumulativeFigure(cumulative, best),
-      result.ard_lengthscales?.length > 0 && lengthscaleFigure(result)),
+      result.ard_lengthscales?.length > 0 && lengthscaleFigure(result.ard_lengthscales, Boolean(loadings))),
     folded(`Cells (${cells.length})`,
       table("Cells", [
         ...cellColumns,

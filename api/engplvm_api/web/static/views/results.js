@@ -51,7 +51,7 @@ function ensembleSections(views, source) {
     result.regression?.cross_validation && regressionSection(views, source),
     outliersSection(views),
     projectionsSection(views),
-    evidenceSection(result),
+    evidenceSection(views),
   ];
 }
 

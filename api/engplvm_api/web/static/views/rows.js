@@ -1,7 +1,7 @@
 // What a job says about rows: which are odd, and its predictions.
 
 import { folded, note, notices, section } from "./dom.js";
-import { counted, fixed, percent, significant, whole } from "./format.js";
+import { amount, counted, fixed, percent, whole } from "./format.js";
 import { table } from "./table.js";
 
 const LISTED_GAPS = 20; // of a row; the report keeps as many
@@ -34,14 +34,13 @@ function gapsTable(rows) {
   const gaps = rows.flatMap((row) => gapsOf(row).slice(0, LISTED_GAPS).map((column) => ({ row, column })));
   const of = (name) => ({ row, column }) => row[name]?.[column];
   const any = (name) => gaps.some((gap) => of(name)(gap) != null);
-  const valueText = (value) => (typeof value === "string" ? value : significant(value));
   return gaps.length > 0 && folded(`Filled gaps (${whole(gaps.length)})`,
     rows.some((row) => gapsOf(row).length >= LISTED_GAPS) && note(`At most ${LISTED_GAPS} of a row's gaps are listed.`),
     table("Filled gaps", [
       ["Id", ({ row }) => row.id],
       ["Column", ({ column }) => column],
-      ["Value", of("values"), valueText],
-      ...(any("values_low") ? [["95% from", of("values_low"), valueText], ["95% to", of("values_high"), valueText]] : [["SD", of("values_sd"), significant]]),
+      ["Value", of("values"), amount],
+      ...(any("values_low") ? [["95% from", of("values_low"), amount], ["95% to", of("values_high"), amount]] : [["SD", of("values_sd"), amount]]),
       any("value_probabilities") && ["Likeliest levels", (gap) => likeliestLevels(of("value_probabilities")(gap))],
     ], gaps));
 }
@@ -50,7 +49,7 @@ function gapsTable(rows) {
 export function predictionsTable({ rows, total, notes = [] }, options) {
   const [first] = rows;
   const given = (name, ...columns) => (name in first ? columns : []);
-  const number = (heading, name, format = significant) => [heading, (row) => row[name], format];
+  const number = (heading, name, format = amount) => [heading, (row) => row[name], format];
   const axis = (index) => [`Axis ${index + 1}`, (row) => (row.empty ? null : row.latent[index]), fixed];
   const columns = [
     ["Id", (row) => row.id],
@@ -58,9 +57,9 @@ export function predictionsTable({ rows, total, notes = [] }, options) {
     ...given("prediction", number("Prediction", "prediction"), number("95% from", "prediction_low"), number("95% to", "prediction_high")),
     ...given("unfamiliar", ["Unfamiliar", (row) => (row.unfamiliar ? "yes" : "no")]),
     ...given("pseudotime", number("Pseudotime", "pseudotime"), number("Its sd", "pseudotime_sd")),
+    ...given("outlier_score", ...outlierColumns(first)),
     ...[...(first.latent ?? []).keys()].slice(0, 3).map(axis),
     ...given("log_density", number("Log density", "log_density", fixed)),
-    ...given("outlier_score", ...outlierColumns(first)),
   ];
   const unfamiliar = rows.filter((row) => row.unfamiliar).length;
   return [

@@ -6,6 +6,7 @@ import { figure, sideBySide } from "./figure.js";
 import { fixed, percent, significant, whole } from "./format.js";
 import { latestOnly, rowsOf } from "./lookups.js";
 import { styleOf } from "./marks.js";
+import { extent } from "./plot.js";
 import { table } from "./table.js";
 
 const MODEL_NAMES = {
@@ -56,8 +57,9 @@ function againstColumn(views, source, name, { title, field }, caption) {
     const place = (value) => (named ? (levels.includes(value) ? levels.indexOf(value) : null) : value);
     const points = rowsOf(views.embedding).map((row, index) =>
       ({ id: row.id, x: place(values[index]), y: row[field], ySd: row[`${field}_sd`], style: styleOf(0) }));
-    const x = { title: named ? `${name}, counted from 0: ${levels.join(", ")}` : name, integers: named };
-    const draw = (width) => scatterChart({ width, height: 280, x, y: { title }, points, diagonal: true });
+    const domain = extent(points.flatMap((point) => [point.x, point.y]));
+    const x = { domain, title: named ? `${name}, counted from 0: ${levels.join(", ")}` : name, integers: named };
+    const draw = (width) => scatterChart({ width, height: 280, x, y: { domain, title }, points, diagonal: true });
     show(holder, figure(`${title} against ${name}`, draw, { caption }));
   });
   return holder;
@@ -76,12 +78,12 @@ export function regressionSection(views, source) {
   const { target, cross_validation: scores, validated_rows: validated, training_rows: trained } = regression;
   const others = validated < trained ? ` Only ${whole(validated)} rows were cross-validated, so the rest may lie too close to it.` : "";
   return section("Cross-validated error",
-    note(`Each row's "${target}" is predicted without its own. The errors are in that column's units, and lower is better.`),
+    note(`Each row's "${target}" is predicted without its own. The root mean squared error (RMSE) and the mean absolute error (MAE) are in that column's units.`),
     sideBySide(
       html("div", { class: "explorer" },
         scoreTable("Cross-validated error", scores, [
           ["RMSE", "rmse", significant],
-          ["Mean error", "mae", significant],
+          ["MAE", "mae", significant],
           ["R²", "r2", fixed],
           ["In 95% interval", "coverage", accuracyText],
         ]),
