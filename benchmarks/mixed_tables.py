@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from benchmarks.public_tables import table_path
 from engplvm.data import ColumnKind, TrainingData
 from engplvm.matrix import Matrix
 
@@ -26,10 +27,9 @@ TABLES = {
 
 
 def load(inputs, name):
-    path = next((inputs / "data").glob(f"{'' if name == 'guo_qpcr' else 'real/'}{name}.csv"))
     left_out, usual, others = TABLES[name]
     types = {column: kind for kind, columns in others.items() for column in columns.split()}
-    return typed(pd.read_csv(path).drop(columns=left_out.split()), usual, types)
+    return typed(pd.read_csv(table_path(inputs, name)).drop(columns=left_out.split()), usual, types)
 
 
 def typed(frame, usual="continuous", types=None):

@@ -128,25 +128,19 @@ class LinearMember:
 
 
 def fit_linear(values: Array, shrinkage: float, rounds: int) -> LinearMember:
-    return linear_from(*completed(values, shrinkage, rounds))
-
-
-def completed(
-    values: Array, shrinkage: float, rounds: int, start: tuple[Array, Array] | None = None
-) -> tuple[Array, Array]:
-    """The rows [N, C] with their gaps filled by rounds of EM, and the variances of those fills."""
+    """By EM where there are gaps. The variance of a filled gap goes to its column's noise."""
     gaps = np.isnan(values)
     counts = np.maximum(np.sum(~gaps, axis=0), 1)
     filled = np.where(gaps, np.nansum(values, axis=0) / counts, values)
-    filled, doubt = start or (filled, gaps * np.mean(filled**2, axis=0))
+    member = _principal_axes(filled, gaps.mean(axis=0) * np.mean(filled**2, axis=0))
     for _ in range(rounds if gaps.any() else 0):
-        opinion = linear_from(filled, doubt).shrunk(shrinkage).opine(values)
-        filled, doubt = np.where(gaps, opinion.expected, values), gaps * opinion.variance
-    return filled, doubt
+        opinion = member.shrunk(shrinkage).opine(values)
+        filled = np.where(gaps, opinion.expected, values)
+        member = _principal_axes(filled, np.mean(gaps * opinion.variance, axis=0))
+    return member
 
 
-def linear_from(filled: Array, doubt: Array) -> LinearMember:
-    """From the principal axes of completed rows. A fill's variance goes to its column's noise."""
+def _principal_axes(filled: Array, hidden_variance: Array) -> LinearMember:
     centred = filled - filled.mean(axis=0)
     scores = principal_scores(centred, max(1, min(_MOST_DIMS, filled.shape[1], len(filled) - 1)))
     lengths = np.linalg.norm(scores, axis=0)
@@ -157,7 +151,7 @@ def linear_from(filled: Array, doubt: Array) -> LinearMember:
     left_over = np.maximum(variance - np.sum(loadings**2, axis=0), 0)
     # A column that hardly varies among these rows may vary more in others.
     floor = 1e-6 * np.maximum(variance, np.mean(filled**2) or 1.0)
-    return LinearMember(filled.mean(axis=0), loadings, left_over + doubt.mean(axis=0) + floor)
+    return LinearMember(filled.mean(axis=0), loadings, left_over + hidden_variance + floor)
 
 
 def _same_gaps(present: Array) -> list[Array]:

@@ -14,7 +14,7 @@ from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.gaps import with_affordable_gaps
 from engplvm.prediction.curved import CurvedMember, on_channels
 from engplvm.prediction.density import Mixture
-from engplvm.prediction.linear import LinearMember, completed, linear_from
+from engplvm.prediction.linear import LinearMember, fit_linear
 from engplvm.prediction.local import LocalMember, Moments, first_moments
 from engplvm.prediction.members import SHEET
 from engplvm.prediction.outliers import Oddity, Ordinary
@@ -54,23 +54,21 @@ def train_linear(
     values = data.values[rows]
     units = Units.of(coding, values, data.kinds)
     scores, folds = units.to_model(values), folds_of(len(rows))
-    tried, narrow = units.coded(data.values[trial.rows]), scores.shape[1] <= _NARROW
-    filled, doubt = completed(scores, 0.1, 4 if narrow else 1)
+    tried, rounds = units.coded(data.values[trial.rows]), 4 if scores.shape[1] <= _NARROW else 1
 
-    def understudies() -> dict[int, LinearMember]:
-        kept = {fold: folds != fold for fold in trial.tried_folds}
-        return {fold: linear_from(filled[own], doubt[own]) for fold, own in kept.items()}
+    def understudies(share: float, rounds: int) -> dict[int, LinearMember]:
+        return {f: fit_linear(scores[folds != f], share, rounds) for f in trial.tried_folds}
 
     def held_out_density(share: float) -> float:
         parts = [(each, tried.scores[trial.folds == fold]) for fold, each in without.items()]
         return sum(each.shrunk(share).log_density(held[:200]).sum() for each, held in parts)
 
-    without = understudies()
+    without = understudies(0.1, rounds)
     share = max(_SHRINKAGES, key=held_out_density)
-    if narrow and doubt.any():
-        filled, doubt = completed(scores, share, 4, (filled, doubt))
-        without = understudies()
-    member = linear_from(filled, doubt).shrunk(share)
+    if rounds > 1 and np.isnan(scores).any():
+        rounds *= 2 if share < 0.1 else 1  # EM is slow where the channels are nearly collinear
+        without = understudies(share, rounds)
+    member = fit_linear(scores, share, rounds).shrunk(share)
     tested = trial.test(tried, member, lambda fold: without[fold].shrunk(share))
     return Groundwork(units, trial, member, share), tested
 
