@@ -30,6 +30,12 @@ def filled(units: Units, given: Array, rows: Array, belief: Belief) -> RowAnswer
     coding, values = units.coding, units.settled(given)
     values = np.where(np.isnan(values), coding.constants, values)
     fill = _Fill(values, 0 * values, values.copy(), values.copy())
+    if coding.relations:  # a settled gap is as sure as the table's rounding allows
+        at, columns = np.nonzero(np.isnan(given) & (units.limits.rounding > 0))
+        for end, sign in (fill.low, -1), (fill.high, 1):
+            moved = values[at, columns] + sign * units.limits.rounding[columns]
+            end[at, columns] = units.limits.nearest(moved, columns)
+        fill.sd[at, columns] = (fill.high - fill.low)[at, columns] / 4
     if covariates := coding.covariates:
         mean = covariates.offsets(given[rows]) + covariates.spread * belief.mean
         belief = belief._replace(mean=mean, sd=covariates.spread * belief.sd)
@@ -126,7 +132,8 @@ def _from_quadrature(likelihood: Likelihood, belief: Belief, limits: Limits, col
     points = likelihood.value_at(belief.mean + _POINTS[:, None, None] * belief.sd)
     middle = likelihood.value_at(belief.mean)
     if not likelihood.affine:  # a warp may run away past the values that it was fitted to
-        points = limits.in_range(points, middle, column)
+        lowest, highest = limits.lowest[column], limits.highest[column]
+        points = np.clip(points, np.minimum(lowest, middle), np.maximum(highest, middle))
     mean = middle + np.mean(points - middle, axis=0)
     sd = np.hypot.reduce(points - mean, axis=0) / np.sqrt(len(points))
     ends = limits.in_range(_interval(likelihood, belief), middle, column)

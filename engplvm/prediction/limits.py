@@ -7,6 +7,7 @@ import numpy as np
 from engplvm.arrays import Array
 from engplvm.data import ColumnKind
 from engplvm.gplvm.coding import Coding
+from engplvm.gplvm.relations import Relation
 
 _FEWEST_FOR_A_RANGE = 100  # fewer values say too little about where a column ends
 _OFTEN_BROKEN = 0.003  # of rows
@@ -22,6 +23,7 @@ class Limits:
     highest: Array
     counts: Array  # of the values that those were found from
     whole: Array  # bool: only whole numbers are possible
+    rounding: Array  # how far a value may lie from what an exact relation gives
 
     @classmethod
     def of(cls, coding: Coding, values: Array, kinds: list[ColumnKind]) -> "Limits":
@@ -37,13 +39,19 @@ class Limits:
                 floor[column], ceiling[column] = lowest[column], highest[column]
             elif types[column] != "continuous":
                 floor[column] = 0.0
+        rounding = np.zeros(len(kinds))
+        for relation in coding.relations:
+            columns, weights = relation_terms(relation)
+            left = np.abs(relation.constant + values[:, columns] @ weights)
+            most = np.nanquantile(left, 0.99) + 1e-12 * np.abs(highest[relation.column])
+            rounding[columns] = np.fmax(rounding[columns], most / np.abs(weights))
         # Where many columns vary in one row alone, new rows will often break a constant one.
         lone = np.sum((values > lowest).sum(axis=0) == 1)
         constant = ~np.isnan(coding.constants) & (lone <= max(_OFTEN_BROKEN * len(values), 2))
         floor[constant] = ceiling[constant] = coding.constants[constant]
         whole = (levelled | (types == "count")) & ~np.any(values % 1 > 0, axis=0)
         floor, ceiling = np.fmin(floor, lowest), np.fmax(ceiling, highest)
-        return cls(floor, ceiling, lowest, highest, np.sum(~np.isnan(values), axis=0), whole)
+        return cls(floor, ceiling, lowest, highest, np.sum(~np.isnan(values), axis=0), whole, rounding)
 
     def nearest(self, values: Array, columns: Array | list[int] | int) -> Array:
         """The possible values nearest to these, in those columns."""
@@ -62,3 +70,8 @@ class Limits:
         low, high = self.lowest[column], self.highest[column]
         low, high = np.where(middle < low, -np.inf, low), np.where(middle > high, np.inf, high)
         return np.clip(values, low, high)
+
+
+def relation_terms(relation: Relation) -> tuple[Array, Array]:
+    """The columns, and the weights under which they and the relation's constant sum to 0."""
+    return np.array([relation.column, *relation.parents]), np.array([-1.0, *relation.weights])

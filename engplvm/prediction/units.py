@@ -11,7 +11,7 @@ from engplvm.gplvm.cells import Cells
 from engplvm.gplvm.coding import Coding, scores_of
 from engplvm.gplvm.likelihoods import Likelihood
 from engplvm.gplvm.priors import STANDARD, LatentPrior
-from engplvm.prediction.limits import Limits
+from engplvm.prediction.limits import Limits, relation_terms
 
 _FARTHEST = 1e6  # sds. Past this a value is no odder, and its square might overflow.
 _RELATION_SLACK = 0.05  # of the derived column's range
@@ -115,8 +115,8 @@ class Units:
             return values
         values = values.copy()
         for relation in relations + relations[::-1]:  # one may supply what another lacks
-            columns = np.array([relation.column, *relation.parents])
-            weights, held = np.array([-1.0, *relation.weights]), values[:, columns]
+            columns, weights = relation_terms(relation)
+            held = values[:, columns]
             rows, lone = np.nonzero(np.isnan(held) & (np.isnan(held).sum(axis=1) == 1)[:, None])
             solved = -(relation.constant + np.nan_to_num(held[rows]) @ weights) / weights[lone]
             values[rows, columns[lone]] = self.limits.nearest(solved, columns[lone])
@@ -126,10 +126,10 @@ class Units:
         """[N, D] bool: a value that its column cannot hold, or that contradicts its parents."""
         broken = self.limits.outside(values)
         for relation in self.coding.relations:
-            column, parents = relation.column, values[:, relation.parents]
+            column, (columns, weights) = relation.column, relation_terms(relation)
             slack = _RELATION_SLACK * (self.limits.highest[column] - self.limits.lowest[column])
             with np.errstate(all="ignore"):
-                apart = np.abs(relation.constant + parents @ relation.weights - values[:, column])
+                apart = np.abs(relation.constant + values[:, columns] @ weights)
             broken[:, column] |= apart > slack
         return broken
 
