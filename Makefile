@@ -1,14 +1,33 @@
 PYTHON ?= python3.11
+PYTHON_3_12 ?= python3.12
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint benchmarks
+# What crosses the most libraries in the least time.
+SMOKE := tests/tables tests/service/test_store.py tests/service/test_requests.py \
+	tests/service/test_frozen_store.py tests/interfaces/test_frozen_estimators.py
+TEST_TOOLS := hypothesis openpyxl polars pytest
+
+.PHONY: demo test test-lowest test-python3.12 lint benchmarks
 
 demo: .venv/installed
 	$(BIN)/engplvm demo
 
 test: .venv/installed
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# With the lowest version of each dependency that pyproject.toml allows.
+test-lowest: .venv/installed
+	$(BIN)/uv venv --quiet --clear --python $(PYTHON) .venv-lowest
+	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct --editable .
+	$(BIN)/uv pip install --quiet --python .venv-lowest $(TEST_TOOLS)
+	.venv-lowest/bin/pytest $(SMOKE)
+
+test-python3.12: .venv/installed
+	$(BIN)/uv venv --quiet --clear --python $(PYTHON_3_12) .venv-3.12
+	$(BIN)/uv pip install --quiet --python .venv-3.12 --constraint constraints.txt \
+		--editable . $(TEST_TOOLS)
+	.venv-3.12/bin/pytest $(SMOKE)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

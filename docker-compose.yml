@@ -9,7 +9,7 @@ x-container: &container
     context: .
     dockerfile: deploy/Dockerfile
   restart: unless-stopped
-  shm_size: 2gb
+  shm_size: 3gb
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 

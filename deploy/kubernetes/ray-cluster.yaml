@@ -20,6 +20,10 @@ spec:
         value: ""
       - name: RAY_ENABLE_UV_RUN_RUNTIME_ENV
         value: "0"
+      - name: RAY_health_check_period_ms  # with the next, a silent node is lost in 15 s
+        value: "1000"
+      - name: RAY_health_check_timeout_ms
+        value: "2000"
       - name: HOME  # holds ray_bootstrap_config.yaml, so the head asks no metadata address
         value: /home/engplvm
   headGroupSpec:
@@ -58,12 +62,14 @@ spec:
       maxReplicas: 50
       rayStartParams:
         num-cpus: "4"
+        num-gpus: "0"
         node-manager-port: "6380"
-        object-store-memory: "1073741824"
+        object-store-memory: "2147483648"
       template:
         metadata:
           labels: *labels
         spec:
+          restartPolicy: Never  # the autoscaler takes each pod for one node, and replaces it
           automountServiceAccountToken: false
           securityContext: *non-root
           containers:

@@ -52,7 +52,7 @@ spec:
             - {name: shared-memory, mountPath: /dev/shm}
       volumes:
         - name: shared-memory
-          emptyDir: {medium: Memory, sizeLimit: 2Gi}
+          emptyDir: {medium: Memory, sizeLimit: 3Gi}
   volumeClaimTemplates:
     - metadata:
         name: data

@@ -24,6 +24,7 @@ _UNLESS_SET = {
     # A node is lost after five failed checks: in 5 s if it has ended, and in 15 s if it is silent.
     "RAY_health_check_period_ms": "1000",
     "RAY_health_check_timeout_ms": "2000",
+    "RAY_raylet_liveness_self_check_interval_ms": "5000",  # a node that comes back soon restarts
     "RAY_gcs_rpc_server_reconnect_timeout_s": "20",  # a lost head is noticed in 20 s, not 60
     "RAY_task_events_report_interval_ms": "0",  # only Ray's dashboard reads these
     "RAY_enable_metrics_collection": "0",
