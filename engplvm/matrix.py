@@ -47,6 +47,9 @@ class Matrix:
 
     def has_values(self) -> Array:
         """[N] bool: the row is not all gaps."""
+        if self.is_sparse:
+            gaps = np.flatnonzero(np.isnan(self.stored.data))
+            return np.diff(gaps.searchsorted(self.stored.indptr)) < self.shape[1]
         return np.concatenate([~np.isnan(block).all(axis=1) for block in self.blocks()])
 
     @property

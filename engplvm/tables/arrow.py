@@ -69,7 +69,7 @@ def parts_of(name: str, column: Any, extension: str = "") -> Iterator[Part]:
     elif extension == "pandas.period":
         yield Part(name, cells.cast(TEXT), "date")
     elif extension == "pandas.interval":
-        yield Part(name, _spelled_out(cells), "other")
+        yield _unread(name, cells)
     elif types.is_dictionary(kind):
         names = next(parts_of(name, cells.dictionary), Part(name, pa.array([], TEXT))).as_text()
         order = [level.strip() for level in names.text(".").to_pylist()] if kind.ordered else None
@@ -94,7 +94,7 @@ def _plain_part(name: str, cells: pa.Array) -> Part:
     if types.is_floating(kind) or (types.is_integer(kind) and _fits_a_float(cells)):
         return Part(name, cells)
     if types.is_nested(kind) or types.is_interval(kind):
-        return Part(name, _spelled_out(cells), "other")
+        return _unread(name, cells)
     try:
         text = cells.cast(TEXT)
     except pa.ArrowException:  # bytes that are no text, which may yet be ids
@@ -106,13 +106,14 @@ def _plain_part(name: str, cells: pa.Array) -> Part:
 
 def _special(name: str, cells: pa.Array) -> Part:
     if cells.type.extension_name == "arrow.uuid":
-        return Part(name, _spelled_out(cells))
+        return Part(name, pa.array([cell and str(cell) for cell in cells.to_pylist()], TEXT))
     periods = cells.type.to_pandas_dtype().__from_arrow__(cells)
     return Part(name, pa.array(periods.astype("string"), TEXT), "date")
 
 
-def _spelled_out(cells: pa.Array) -> pa.Array:
-    return pa.array([None if cell is None else str(cell) for cell in cells.to_pylist()], TEXT)
+def _unread(name: str, cells: pa.Array) -> Part:
+    """Spelling out ragged lists or maps could take any amount of memory, and serves nothing."""
+    return Part(name, pc.if_else(cells.is_valid(), "[...]", "").cast(TEXT), "other")
 
 
 def _fits_a_float(integers: pa.Array) -> bool:

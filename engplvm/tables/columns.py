@@ -57,7 +57,9 @@ def lay_out(table: Table, spec: CommonSpec, guess_roles: bool = True) -> Layout:
     verdicts = dict(zip(numeric, infer_types([tallies[place] for place in numeric]), strict=True))
     for place, column in enumerate(columns):
         given = wanted.get(column.name)
-        if _is_read_as_levels(table, place, column, given):
+        if table.declared.get(column.name) == "other":
+            problem: str | None = _unreadable(column)
+        elif _is_read_as_levels(table, place, column, given):
             problem = _type_levels(table, place, column, given)
         else:
             problem = _type_numbers(
@@ -220,6 +222,10 @@ def _unsuited_cell(table: Table, place: int, column: Column, numbers: Tally) -> 
     row = np.argmax(unsuited(values) & ~np.isin(values, column.missing_codes))
     field = "size_factor" if needs == "size_factor" else "column_types"
     return f'{cell_named(table, place, int(row))} {cause}. Fix the cell or change "{field}".'
+
+
+def _unreadable(column: Column) -> str:
+    return f'Column {quoted(column.name)} holds neither numbers nor text. List it under "ignore".'
 
 
 def _too_many_levels(column: Column, distinct: int, most: int) -> str:

@@ -46,8 +46,9 @@ def read_labels(table: Table, column: int) -> tuple[Array, list[str]]:
 
 
 def read_levels(table: Table, column: int) -> tuple[Array, list[str]]:
-    """As labels are read, except that a dash or a dot is a gap unless it is a sign beside "+"."""
+    """Unlike among labels, "Lyon" and "LYON" are one, and a dash is a gap unless beside "+"."""
     places, spellings = spelled(table, column)
+    spellings = _commonest_spellings(spellings, np.bincount(places))
     meant = {"None", "-", "--"} if "+" in spellings else {"None"}
     return _encode(places, spellings, _absent(table, spellings, set(table.missing) - meant))
 
@@ -56,6 +57,20 @@ def spelled(table: Table, column: int) -> tuple[Array, list[str]]:
     """Each row's index into the column's distinct cells, and those cells."""
     encoded = pc.dictionary_encode(table.text(column))
     return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+
+
+def _commonest_spellings(spellings: list[str], counts: Array) -> list[str]:
+    """Case may be meant in a short code, or where it changes within a word, as in "AaBb"."""
+    alike = defaultdict(list)
+    for place in np.argsort(-counts, kind="stable"):
+        alike[folded(spellings[place])].append(spellings[place])
+    meant = {
+        key
+        for key, names in alike.items()
+        if (sum(map(str.isalpha, key)) < 3 and key != "no")
+        or any(re.search("[a-z][A-Z]", name) for name in names)
+    }
+    return [name if folded(name) in meant else alike[folded(name)][0] for name in spellings]
 
 
 def count_spellings(table: Table, column: int) -> int:

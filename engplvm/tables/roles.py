@@ -31,6 +31,7 @@ _NAMED_DATE_RANGES = [
     *((10_959, 51_136), (190_001, 210_012), (19_000_101, 21_001_231)),
     *((3e8 * 1000**power, 2.2e9 * 1000**power) for power in range(4)),
 ]
+_LONGEST_ID = 1e24  # every larger float is whole, too
 _FEATURE_REASONS = {"number": "numbers", "boolean": "true or false, as 1 or 0"}
 
 
@@ -172,7 +173,7 @@ def _distinct(table: Table, column: int, share: float = 1) -> bool:
 def _why_not_measured(table: Table, column: int) -> str | None:
     """Whole numbers may count or name the rows."""
     tally = table.tallies[column]
-    if not 5 <= tally.present == len(table) or not tally.is_finite:
+    if not 5 <= tally.present == len(table) or max(-tally.low, tally.high) > _LONGEST_ID:
         return None
     span = tally.high - tally.low + 1
     if span <= 9 < len(table):

@@ -25,6 +25,10 @@ def repeated_string(write):
     return written(lambda file: write(pa.table({"note": column}), file))
 
 
+def short_strings():
+    return pa.table({str(column): pa.nulls(MAX_ROWS, pa.string()) for column in range(26)})
+
+
 def edited_workbook(rows, edit):
     file = io.BytesIO()
     with (
@@ -73,11 +77,15 @@ EXPLOSIVE = {
         lambda: repeated_string(lambda *args: pq.write_table(*args, store_schema=False)),
         "bytes of text",
     ),
+    "Parquet of many short strings": (
+        lambda: written(lambda file: pq.write_table(short_strings(), file)),
+        "read as text",
+    ),
     "Feather string": (lambda: repeated_string(feather.write_feather), "bytes of text"),
     "shared string": (shared_string, "bytes of text"),
     "stray cell": (lambda: stray_cell(b"CU"), "reaches to cell CU1000000"),
     "nearer stray cell": (lambda: stray_cell(b"T"), "reaches to cell T1000000"),
-    "gzip": (lambda: gzip.compress(b"0," * 2**20) * 2000, "unpacks to more than"),
+    "gzip": (lambda: gzip.compress(b"0," * 2**20) * 100, "unpacks to more than"),
     "bzip2": (lambda: bz2.compress(b"0" * 2**22) * 2000, "unpacks to more than"),
     "blank lines": (lambda: gzip.compress(b"\n" * 2**22), "lines"),
     "one line": (lambda: gzip.compress(b"0," * 2**22), "in one line"),

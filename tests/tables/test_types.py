@@ -69,6 +69,11 @@ def test_types_depend_on_neither_storage_nor_row_order(seed, columns, scale):
     assert types(Matrix(sparse.csr_array(values))) == types(random.permutation(values))
 
 
+def test_a_sparse_row_of_zeros_has_values():
+    matrix = Matrix(sparse.csr_array([[0, 0], [np.nan, np.nan], [np.nan, 0], [1, np.nan]]))
+    assert matrix.has_values().tolist() == [True, False, True, True]
+
+
 def test_text_with_a_few_levels_is_a_feature():
     frame = beside_mass(site=["south", "north", "None", "NA", "-"], smoker=["yes", "no"])
     data, _, layout = train(frame)
@@ -78,6 +83,21 @@ def test_text_with_a_few_levels_is_a_feature():
     ]
     np.testing.assert_array_equal(data.values[:5][:, 1], [2, 1, 0, np.nan, np.nan])
     assert (layout.columns[1].missing, layout.columns[1].type_reason) == (24, "3 levels")
+
+
+@pytest.mark.parametrize(
+    ("cells", "levels"),
+    [
+        (["Lyon", "Lyon", "LYON", "Lyon.", "Ｌｙｏｎ", "Nice"], ["Lyon", "Nice"]),
+        (["yes", "yes", "Yes", "no", "no", "NO"], ["no", "yes"]),
+        (["AA", "Aa", "aa"], ["AA", "Aa", "aa"]),
+        (["AABB", "AaBb", "aabb"], ["AABB", "AaBb", "aabb"]),
+    ],
+)
+def test_slips_of_spelling_are_one_level_but_genotypes_are_not(cells, levels):
+    data, _, _ = train(beside_mass(x=cells))
+    assert data.kinds[1].levels == levels
+    assert not np.isnan(data.values[:]).any()
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Parquet and Feather."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -38,7 +39,8 @@ def read_parquet(content: bytes, options: ReadOptions) -> Table:
     strings = [chunk for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"]
     deltas = {c.path_in_schema for c in strings if any("DELTA" in code for code in c.encodings)}
     coded = {chunk.path_in_schema for chunk in strings} - deltas
-    check_text_size(0, height * sum(max(column.length, 0) for column in stated.schema))
+    fixed_bytes = sum(max(column.length, 0) for column in stated.schema)
+    check_text_size(height * _text_width(stated.schema_arrow), height * fixed_bytes)
     file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=sorted(coded))
     rows = _CAUTIOUS_BATCH_ROWS if deltas else max(1, _BATCH_CELLS // max(width, 1))
     batches, text_bytes = [], 0
@@ -47,7 +49,11 @@ def read_parquet(content: bytes, options: ReadOptions) -> Table:
         check_text_size(0, text_bytes)
         batches.append(batch)
     table = pa.Table.from_batches(batches, file.schema_arrow)
-    return from_arrow(table.cast(stated.schema_arrow) if coded else table, options)
+    for place, field in enumerate(stated.schema_arrow):
+        column = table.column(place)
+        if pa.types.is_dictionary(column.type) and not pa.types.is_dictionary(field.type):
+            table = table.set_column(place, field.name, column.cast(column.type.value_type))
+    return from_arrow(table, options)
 
 
 def read_feather(content: bytes, options: ReadOptions) -> Table:
@@ -59,13 +65,25 @@ def read_feather(content: bytes, options: ReadOptions) -> Table:
     table = opener(content).read_all()
     check_file_size(options, table.num_rows, table.num_columns - _index_width(table.schema))
     table.validate(full=True)
-    check_text_size(0, sum(_text_bytes(part) for column in table.columns for part in column.chunks))
+    text_bytes = sum(_text_bytes(part) for column in table.columns for part in column.chunks)
+    check_text_size(table.num_rows * _text_width(table.schema), text_bytes)
     return from_arrow(table, options)
 
 
 def _index_width(schema: pa.Schema) -> int:
     index = (schema.pandas_metadata or {}).get("index_columns", [])
     return sum(isinstance(name, str) for name in index)
+
+
+def _text_width(fields: Iterable[pa.Field]) -> int:
+    """How many columns will be held as text, or at most one more for each list."""
+    numeric = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean)
+    return sum(
+        _text_width(field.type)
+        if pa.types.is_struct(field.type)
+        else not any(test(field.type) for test in numeric)
+        for field in fields
+    )
 
 
 def _text_bytes(cells: pa.Array) -> int:
