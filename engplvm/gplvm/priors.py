@@ -89,7 +89,7 @@ class LatentPrior:
         return self.divergence_and_gradient(mean, variance)[0]
 
     def divergence_and_gradient(self, mean: Array, variance: Array) -> tuple[float, Array, Array]:
-        return _divergence(*map(np.ascontiguousarray, (mean, variance, self.mean, self.variance)))
+        return _divergence(*self._with_own(mean, variance))
 
     def best_frame(
         self, mean: Array, variance: Array, *, shift: bool, alike: bool
@@ -99,8 +99,7 @@ class LatentPrior:
         The centre is 0 unless `shift`, and the axes share one stretch if `alike`. With weights
         w = 1 / prior variance, s solves s² + s mean(w m μ) = mean(w (m² + v)), for centred m and μ.
         """
-        arrays = map(np.ascontiguousarray, (mean, variance, self.mean, self.variance))
-        return _best_frame(*arrays, shift, alike)
+        return _best_frame(*self._with_own(mean, variance), shift, alike)
 
     def anchor(self, latents: Array) -> Array:
         """Starting latents [N, Q]: the prior's mean on each axis where that sets the rows apart.
@@ -116,6 +115,11 @@ class LatentPrior:
         axes = np.linalg.svd(left, full_matrices=False)[0][:, : np.count_nonzero(~led)]
         start[:, ~led] += axes * np.sqrt(len(latents) * variance[:, ~led])
         return start
+
+    def _with_own(self, mean: Array, variance: Array) -> tuple[Array, Array, Array, Array]:
+        """In one layout, so that each loop is compiled once."""
+        laid_out = np.ascontiguousarray
+        return laid_out(mean), laid_out(variance), laid_out(self.mean), laid_out(self.variance)
 
 
 @summing

@@ -48,7 +48,7 @@ class Problem:
         return shares / shares.sum(axis=1, keepdims=True)
 
     def _units(self) -> Array:
-        """[D]: 1, or half the step of a yes-or-no column, which standardising widens if it is rare."""
+        """[D]: 1, or half a yes-or-no column's step, which standardising widens if it is rare."""
         low, high = self.inputs.min(axis=0), self.inputs.max(axis=0)
         has_two_values = np.all(
             (self.inputs == low) | (self.inputs == high) | (self.inputs == 0), 0

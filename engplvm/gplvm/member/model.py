@@ -167,8 +167,8 @@ class Member(gpflow.models.BayesianGPLVM):
 
 
 def _as_fit(kernel: str, arrays: dict[str, Array], jitter: float) -> Fit:
-    parts = [np.atleast_1d(arrays.get(name, np.zeros(0))) for name in PARAMETERS]
-    return Fit(kernel, *parts, jitter=jitter)
+    parts = {name: np.atleast_1d(arrays.get(name, np.zeros(0))) for name in PARAMETERS}
+    return Fit(kernel, **parts, jitter=jitter)
 
 
 def _is_free(name: str, part: gpflow.Parameter) -> bool:

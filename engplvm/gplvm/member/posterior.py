@@ -50,7 +50,8 @@ def _psi(model: Any, name: str, observed: Observed) -> list[Tensor]:
     )
 
     def evaluate(mean: Array, variance: Array, z: Array, shape: Array) -> tuple:
-        draws = None if kernel.closed_form_psi else whitened_draws(*mean.shape, 0, MAPPING_DRAWS)
+        rows, dim = mean.shape
+        draws = None if kernel.closed_form_psi else whitened_draws(rows, dim, 0, MAPPING_DRAWS)
         psi = psi_statistics(mean, variance, z, observed.present, kernel, shape, draws)
         return psi.value[1:], lambda one, two: psi.pull(
             Psi(np.zeros(len(two)), one, (two + two.transpose(0, 2, 1)) / 2)
