@@ -1,177 +1,134 @@
 """The tasks that score a cell on the exact GP."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.data import TrainingData
-from engplvm.ensemble.subsample import SCORED_ROWS, Subsample
+from engplvm.ensemble import policy
+from engplvm.ensemble.searched import Searched
 from engplvm.evidence.annealing import anneal
 from engplvm.evidence.bridge import slope_at
 from engplvm.evidence.columns import fit_levels, fit_noise
 from engplvm.evidence.exact import Exact, Hyperparameters, column_log_likelihoods
-from engplvm.evidence.filling import filled_dims
-from engplvm.evidence.gaussian import Gaussian, curvature
+from engplvm.evidence.gaussian import Gaussian
 from engplvm.evidence.mixture import Generation, anneal_generation, draw_generation
-from engplvm.evidence.polish import Polished, adjustment, hyperparameters_of, polish
+from engplvm.evidence.polish import adjustment, hyperparameters_of, polish
 from engplvm.evidence.proposal import joint_mixand
 from engplvm.evidence.target import Target
-from engplvm.evidence.tracking import track
 from engplvm.gplvm.fit import Fit
-from engplvm.gplvm.observed import Observed
-from engplvm.runtime.records import Record
+from engplvm.gplvm.priors import LatentPrior
 
 _FIRST_STEP = 0.4
-_RACING_DRAWS = 8
-_TRACKING_STEPS = 3
-_TEMPERATURES_A_REFIT = 3
 
 
-def score_noise(data: TrainingData, subsample: Record) -> Record:
-    """The cell of dim 0, in closed form: independent noise in each column."""
-    return {"log_evidence": _noise_evidence(*Subsample(**subsample).scored(data))}
+@dataclass(frozen=True)
+class Scored:
+    """The rows that the evidence is of, and the prior on their latents."""
+
+    table: Searched
+    prior: LatentPrior
+
+    def target(self, data: TrainingData, hyper: Hyperparameters) -> Target:
+        return Target(self.table.observed(data), hyper, self.prior)
 
 
-def polish_cell(
-    data: TrainingData,
-    subsample: Record,
-    fit: Record,
-    rounds: int,
-    temperatures: int,
-    prior: str,
-    seed: int,
-) -> Record:
-    """Polish a fit, and take a first measure of its evidence from one short annealed chain."""
-    (observed, units), rng = Subsample(**subsample).scored(data), np.random.default_rng(seed)
-    polished = polish(observed, _scored_rows(fit), units, rounds, rng)
-    target, q = Target(observed, polished.hyper, prior), polished.q
-    generation = draw_generation(target, [q], np.ones(1), _RACING_DRAWS, rng)
-    pilot = anneal(target, q, temperatures, _FIRST_STEP, rng, tune=True)
-    return (
-        _compact(generation)
-        | _state(polished)
-        | {
-            "pilot": pilot.log_weight,
-            "step": pilot.step,
-            "noise_evidence": _noise_evidence(observed, units),
-            "filled_dims": filled_dims(list(generation.draws[:3]), rng),
-        }
+@dataclass(frozen=True)
+class Pilot:
+    """A polished member, and the one short annealed chain that gives a first measure."""
+
+    hyper: Hyperparameters
+    mean: Array  # [N, Q] and
+    precision: Array  # [N, Q, Q]: a Gaussian for each row
+    adjustment: float  # from the integral around this mode to the evidence
+    step: float  # of Hamiltonian moves, as the chain tuned it
+    log_evidence: float
+    draw: Array  # where the chain ended
+
+    def gaussian(self) -> Gaussian:
+        return Gaussian(self.mean, self.precision)
+
+
+def score_noise(data: TrainingData, table: Searched) -> float:
+    """The cell of dim 0, in closed form: independent noise in each channel."""
+    observed = table.observed(data)
+    misfits = observed.squares - observed.filled.sum(axis=0) ** 2 / np.maximum(observed.counts, 1)
+    noise, charge = fit_noise(observed, misfits, table.coding.units)
+    return float(column_log_likelihoods(observed, 0 * noise, misfits, noise).sum() - charge)
+
+
+def polish_member(
+    data: TrainingData, scored: Scored, fit: Fit, rounds: int, temperatures: int, seed: int
+) -> Pilot:
+    observed, rng = scored.table.observed(data), np.random.default_rng(seed)
+    polished = polish(observed, on_scored_rows(fit), scored.table.coding.units, rounds, rng)
+    target, q, extra = (
+        Target(observed, polished.hyper, scored.prior),
+        polished.q,
+        adjustment(polished),
     )
-
-
-def anneal_pair(
-    data: TrainingData,
-    subsample: Record,
-    state: Record,
-    temperatures: int,
-    step: float,
-    joint: bool,
-    prior: str,
-    seed: int,
-) -> Record:
-    (observed, _), rng = Subsample(**subsample).scored(data), np.random.default_rng(seed)
-    target, q = _restore(observed, state, prior)
-    q = joint_mixand(target, q, min(temperatures // _TEMPERATURES_A_REFIT, 2), rng) if joint else q
-    return {"log_weights": [anneal(target, q, temperatures, step, rng).log_weight for _ in (0, 1)]}
-
-
-def track_cell(
-    data: TrainingData, subsample: Record, state: Record, moves: int, prior: str, seed: int
-) -> Record:
-    """Refit the hyperparameters to the posterior itself, and the Gaussian to its draws."""
-    (observed, units), rng = Subsample(**subsample).scored(data), np.random.default_rng(seed)
-    target, q = _restore(observed, state, prior)
-    tracked = track(target, q, units, moves, _TRACKING_STEPS, rng)
-    hyper, draws = tracked.target.hyper, tracked.draws[moves // 3 :]
-    exacts = [Exact(observed, hyper, draw) for draw in draws[:: max(len(draws) // 5, 1)]]
-    bend = np.mean([curvature(exact) for exact in exacts], axis=0)
-    q = Gaussian.with_prior((q.mean + draws.mean(axis=0)) / 2, bend)
-    _, charge = fit_noise(observed, exacts[-1].misfits, units)
-    return _state(Polished(hyper, q, charge))
-
-
-def bridge_slope(
-    data: TrainingData,
-    subsample: Record,
-    state: Record,
-    end: Record,
-    t: float,
-    moves: int,
-    prior: str,
-    seed: int,
-) -> Record:
-    (observed, units), rng = Subsample(**subsample).scored(data), np.random.default_rng(seed)
-    target, q = _restore(observed, state, prior)
-    slope, error = slope_at(t, target, Hyperparameters(**end), q, units, moves, rng)
-    return {"slope": slope, "error": error}
+    chain = anneal(target, q, temperatures, _FIRST_STEP, rng, tune=True)
+    draw = chain.latents.astype(np.float32)
+    return Pilot(
+        target.hyper, q.mean, q.precision, extra, chain.step, chain.log_weight + extra, draw
+    )
 
 
 def first_generation(
-    data: TrainingData, subsample: Record, fits: list[Record], count: int, prior: str, seed: int
-) -> Record:
+    data: TrainingData, scored: Scored, fits: list[Fit], count: int, seed: int
+) -> Generation:
     """Draws from the mixture of the members' posteriors, at the first's hyperparameters."""
-    (observed, units), rng = Subsample(**subsample).scored(data), np.random.default_rng(seed)
-    members = [_scored_rows(fit) for fit in fits]
-    mixands = [Gaussian(m.mean, np.eye(m.dim) / m.variance[:, None]) for m in members]
-    hyper = hyperparameters_of(members[0], len(observed.counts))
-    target = Target(
-        observed, fit_levels(Exact(observed, hyper, mixands[0].draw(rng)), units), prior
-    )
-    weights = np.full(len(fits), 1 / len(fits))
-    return _compact(draw_generation(target, mixands, weights, count, rng))
+    observed, rng = scored.table.observed(data), np.random.default_rng(seed)
+    mixands = [Gaussian(fit.mean, np.eye(fit.dim) / fit.variance[:, None]) for fit in fits]
+    exact = Exact(observed, hyperparameters_of(fits[0], len(observed.counts)), mixands[0].draw(rng))
+    target = Target(observed, fit_levels(exact, scored.table.coding.units), scored.prior)
+    return draw_generation(target, mixands, np.full(len(fits), 1 / len(fits)), count, rng).compact()
 
 
 def next_generation(
     data: TrainingData,
-    subsample: Record,
-    states: list[Record],
+    scored: Scored,
+    pilots: list[Pilot],
     weights: Array,
     count: int,
-    part: int,
-    prior: str,
     temperatures: int,
-    step: float,
-    prior_hyperparameters: bool,
+    joint: bool,
     seed: int,
-) -> Record:
-    """Draws from the mixture of the polished clusters, at the first's hyperparameters."""
-    (observed, _), rng = Subsample(**subsample).scored(data), np.random.default_rng(seed)
-    target, _ = _restore(observed, states[0], prior)
-    refits = min(1 + temperatures // _TEMPERATURES_A_REFIT, 3)
-    mixands = [joint_mixand(target, _restore(observed, s, prior)[1], refits, rng) for s in states]
+    part: int,
+) -> Generation:
+    """Draws from the mixture of the polished clusters, at the first's hyperparameters.
+
+    With no temperatures, each is weighed at hyperparameters drawn from their priors instead.
+    """
+    target, rng = scored.target(data, pilots[0].hyper), np.random.default_rng(seed)
+    mixands = [pilot.gaussian() for pilot in pilots]
+    if joint:
+        mixands = [joint_mixand(target, q, temperatures // 10, rng) for q in mixands]
     rng = np.random.default_rng([seed, part])  # the parts share their mixands
-    if temperatures and not prior_hyperparameters:
-        return _compact(anneal_generation(target, mixands, weights, count, temperatures, step, rng))
+    if temperatures:
+        step = pilots[0].step
+        return anneal_generation(target, mixands, weights, count, temperatures, step, rng).compact()
 
     def weigh(latents: Array) -> float:
-        drawn = target.with_prior_hyperparameters(rng) if prior_hyperparameters else target
-        return drawn(latents)
+        return target.with_prior_hyperparameters(rng)(latents)
 
-    return _compact(draw_generation(weigh, mixands, weights, count, rng))
-
-
-def _noise_evidence(observed: Observed, units: Array) -> float:
-    misfits = observed.squares - observed.filled.sum(axis=0) ** 2 / np.maximum(observed.counts, 1)
-    noise, charge = fit_noise(observed, misfits, units)
-    by_column = column_log_likelihoods(observed, 0 * noise, misfits, noise)
-    return float(by_column.sum() - charge)
+    return draw_generation(weigh, mixands, weights, count, rng).compact()
 
 
-def _state(polished: Polished) -> Record:
-    state = {"hyper": polished.hyper, "mean": polished.q.mean, "precision": polished.q.precision}
-    return {"state": state, "adjustment": adjustment(polished)}
+def bridge_slope(
+    data: TrainingData,
+    scored: Scored,
+    start: Pilot,
+    end: Hyperparameters,
+    t: float,
+    moves: int,
+    seed: int,
+) -> tuple[float, float]:
+    target, rng = scored.target(data, start.hyper), np.random.default_rng(seed)
+    return slope_at(t, target, end, start.gaussian(), scored.table.coding.units, moves, rng)
 
 
-def _restore(observed: Observed, state: Record, prior: str) -> tuple[Target, Gaussian]:
-    target = Target(observed, Hyperparameters(**state["hyper"]), prior)
-    return target, Gaussian(state["mean"], state["precision"])
-
-
-def _scored_rows(record: Record) -> Fit:
-    fit = Fit(**record)
-    return replace(fit, mean=fit.mean[:SCORED_ROWS], variance=fit.variance[:SCORED_ROWS])
-
-
-def _compact(generation: Generation) -> Record:
-    return generation._replace(draws=generation.draws.astype(np.float32))._asdict()
+def on_scored_rows(fit: Fit) -> Fit:
+    rows = slice(policy.SCORED_ROWS)
+    return replace(fit, mean=fit.mean[rows], variance=fit.variance[rows])

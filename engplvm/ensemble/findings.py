@@ -2,19 +2,29 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Literal
 
 from engplvm.arrays import Array
+from engplvm.ensemble.evidence_tasks import Pilot
+from engplvm.evidence.score import CellKey
+from engplvm.evidence.weights import Estimate
 from engplvm.gplvm.fit import Fit
 from engplvm.runtime.records import Record
+
+MemberStatus = Literal["converged", "stopped", "collapsed", "failed", "skipped"]
+Estimator = Literal["exact", "brief", "pilot", "annealed", "bridged", "importance"]
 
 
 @dataclass(eq=False)
 class Member:
+    """What the search knows of one fit in a cell, from one start."""
+
     kernel: str
     dim: int
-    start: str
+    start: str  # its name in the result
     copy: int = 0  # tells apart the members of one cell with one kind of start
-    status: str = "failed"  # or converged, stopped (by its budget), collapsed, skipped
+    held: bool = False  # its noise stays as it started
+    status: MemberStatus = "failed"
     message: str | None = None
     fit: Fit | None = None
     rows: Array | None = None  # the table's rows that the fit holds, in its order
@@ -29,13 +39,18 @@ class Cell:
     kernel: str
     dim: int
     members: list[Member] = field(default_factory=list)
-    ard: Array | None = None  # its best member's lengthscales, once each axis has its own
-    polished: Record | None = None
-    estimate: Record | None = None  # log_evidence, standard_error, ess and estimator
-    generations: list[Record] = field(default_factory=list)
-    draws: Array | None = None  # [S, n, Q], of the first n prepared rows; None at dim 0
+    polished: Member | None = None  # the member from which the evidence is measured
+    pilot: Pilot | None = None  # its polish, and the first measure
+    estimate: Estimate | None = None
+    estimator: Estimator | None = None
+    generations: list[Estimate] = field(default_factory=list)
+    draws: Array | None = None  # [S, n, Q], of the first n prepared rows
     log_weights: Array | None = None  # [S], normalised
     member: int | None = None  # its best, as an index into `Findings.members`; None at dim 0
+
+    @property
+    def key(self) -> CellKey:
+        return CellKey(self.kernel, self.dim)
 
     def ranked(self) -> list[Member]:
         """The members that have a fit, best first."""
@@ -43,8 +58,30 @@ class Cell:
         return sorted(fitted, key=lambda m: (-m.bound, m.start, m.copy))
 
     @property
+    def best(self) -> Member | None:
+        return self.polished or next(iter(self.ranked()), None)
+
+    @property
     def log_evidence(self) -> float:
-        return self.estimate["log_evidence"] if self.estimate else -math.inf
+        return self.estimate.log_evidence if self.estimate else -math.inf
+
+
+class Cells:
+    """The cells that have been tried."""
+
+    def __init__(self, kernels: list[str]) -> None:
+        self.kernels, self._cells = kernels, dict[CellKey, Cell]()
+
+    def __getitem__(self, key: CellKey) -> Cell:
+        return self._cells.setdefault(key, Cell(*key))
+
+    def at(self, dim: int | None = None) -> list[Cell]:
+        """By dim, then kernel: never by which task ended first."""
+        cells = [cell for cell in self._cells.values() if dim in (None, cell.dim)]
+        return sorted(cells, key=lambda cell: (cell.dim, self.kernels.index(cell.kernel)))
+
+    def by_evidence(self, dim: int) -> list[Cell]:
+        return sorted((c for c in self.at(dim) if c.estimate), key=lambda c: -c.log_evidence)
 
 
 @dataclass(frozen=True)

@@ -1,112 +1,98 @@
-"""The task that trains a member."""
+"""The tasks that make the members which a job keeps. All hold the first of the prepared rows."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engplvm.arrays import Array
 from engplvm.data import TrainingData
-from engplvm.ensemble.subsample import WIDE, Subsample
+from engplvm.ensemble import policy
+from engplvm.ensemble.repeat_tasks import linear_sheet
+from engplvm.ensemble.searched import WIDE, Searched
+from engplvm.ensemble.training import Shape, Start, Trainer
 from engplvm.gplvm import moves
+from engplvm.gplvm.bound import observe, score
+from engplvm.gplvm.factors import latent_covariance
 from engplvm.gplvm.fit import Fit
-from engplvm.gplvm.member import reused_member
+from engplvm.gplvm.gaps import with_affordable_gaps
 from engplvm.gplvm.optimiser import Trained
-from engplvm.gplvm.starts import faint_fit, start_latents, starting_fit
-from engplvm.runtime.records import Record
+from engplvm.gplvm.priors import LatentPrior
+from engplvm.gplvm.sheet import Sheet, refine
 
-_HOLD = 15
-_SHORT_HEAT = 200  # iterations
-_COLLAPSED_VARIANCE = 0.9
-_ITERATIONS_A_MOVE = 35
-_MOST_MOVES = 4
-_START_ROWS = 1000  # starts may hold a matrix of this size squared
+
+@dataclass(frozen=True)
+class Outcome:
+    trained: Trained
+    retried: bool = False
 
 
 def train_member(
-    data: TrainingData,
-    subsample: Record,
-    kernel: str,
-    dim: int,
-    start: str,
-    parent: Record | None,
-    inducing_points: int,
-    per_axis: bool,
-    iterations: int,
-    seed: int,
-) -> Record:
-    """Train from a kind of start, or from the fit `parent`, which may differ in any way."""
-    values, rng = Subsample(**subsample).values(data), np.random.default_rng(seed)
-    if parent and Fit(**parent).dim == dim:
-        fit = _adapt(values, Fit(**parent), kernel, inducing_points, per_axis)
-        if start.startswith("held_") and kernel != parent["kernel"]:
-            return _report(reused_member(values, fit, seed).train(iterations, hold=iterations))
-        return _report(_continue(values, fit, iterations, seed))
-    if start.startswith("held_") and not parent:
-        units = Subsample(**subsample).units
-        fit = faint_fit(
-            values, units, start.removeprefix("held_"), kernel, dim, inducing_points, rng
+    data: TrainingData, table: Searched, shape: Shape, start: Start, iterations: int, seed: int
+) -> Outcome:
+    """From any start. A parent of the same dim is carried on as it is."""
+    trainer, parent = _trainer(data, table, seed), start.parent
+    if parent and parent.dim == shape.dim and not start.kind:
+        fit = trainer.reshaped(parent, shape)
+        held = start.held and shape.kernel != parent.kernel
+        trained = (
+            trainer.train(fit, iterations, iterations)
+            if held
+            else trainer.carry_on(fit, iterations)
         )
-        member = reused_member(values, fit.per_axis() if per_axis else fit, seed)
-        return _report(member.train(iterations, hold=iterations))
-    if parent and start.startswith("unrolled_"):
-        points = parent["mean"] / parent["lengthscales"]
-        latents = start_latents(points, start.removeprefix("unrolled_"), dim, rng)
-    elif parent:
-        latents = moves.latents_at_dim(values[: len(parent["mean"])], Fit(**parent), dim, rng)
-    else:
-        latents = start_latents(values[:_START_ROWS], start, dim, rng)
+        return Outcome(trained)
     # A short heat gets further with few freedoms, and a long one with all that it will end with.
-    is_long = iterations > _SHORT_HEAT
-    freedoms = {"per_axis": per_axis, "per_column": is_long and values.shape[1] <= WIDE}
-    fit = starting_fit(values[: len(latents)], latents, kernel, inducing_points, **freedoms)
-    if len(latents) < len(values):
-        fit = moves.add_rows(values, fit)
-    try:
-        hold = 0 if is_long else min(_HOLD, iterations // 2)
-        trained = reused_member(values, fit, seed).train(iterations, hold=hold)
-        if not _collapsed(trained.fit):
-            return _report(trained)
-    except (np.linalg.LinAlgError, FloatingPointError):
-        pass
-    # Less noise, held for longer, leaves a fit no way out but to explain the table.
-    fit = replace(fit, noise=fit.noise / 4, lengthscales=fit.lengthscales / 2)
-    trained = reused_member(values, fit, seed).train(iterations, hold=3 * iterations // 4)
-    return _report(trained) | {"retried": True}
+    is_long = iterations > policy.FULL_EFFORT
+    fit = trainer.begin(start, shape, per_column=is_long)
+    if start.held:
+        return Outcome(trainer.train(fit, iterations, iterations))
+    return Outcome(*trainer.heat(fit, iterations, 0 if is_long else policy.HOLD))
 
 
-def _adapt(values: Array, fit: Fit, kernel: str, inducing_points: int, per_axis: bool) -> Fit:
-    if len(fit.mean) < len(values):
-        fit = moves.add_rows(values, fit)
-    if kernel != fit.kernel:
-        fit = moves.with_kernel(fit, kernel)
-    if per_axis:
-        fit = moves.principal_axes(fit).per_axis()
-    if values.shape[1] <= WIDE:
-        fit = fit.per_column(values.shape[1])
-    return moves.with_inducing_points(fit, inducing_points)
+def member_of_sheet(data: TrainingData, table: Searched, shape: Shape, sheet: Sheet) -> Outcome:
+    """A repeat's sheet as a member, with no training."""
+    fit = sheet.as_fit(table.cells(data))
+    if shape.kernel != fit.kernel:
+        fit = moves.with_kernel(fit, shape.kernel)
+    return _untrained(data, table, moves.with_inducing_points(fit, shape.inducing_points))
 
 
-def _continue(values: Array, fit: Fit, iterations: int, seed: int) -> Trained:
-    """Train in stints, and move stranded rows before each. The last stint may be long."""
-    rng, spent = np.random.default_rng(seed), 0
-    stints = min(max(iterations // _ITERATIONS_A_MOVE, 1), _MOST_MOVES)
-    for left in range(stints, 0, -1):
-        member = reused_member(values, moves.relocate(values, fit, rng), seed)
-        trained = member.train((iterations - spent) // (2 * left - 1))
-        fit, spent = trained.fit, spent + trained.iterations
-    return replace(trained, iterations=spent)
+def linear_members(
+    data: TrainingData, table: Searched, dims: list[int], rows: int
+) -> list[Outcome]:
+    """Factor analysis of the table at each dim, as members that hold its first rows."""
+    cells, rng = table.cells(data), np.random.default_rng(0)
+    covariance = latent_covariance(cells)
+    fits = [linear_sheet(covariance, cells, dim, rng).as_fit(cells[:rows]) for dim in dims]
+    return [_untrained(data, table.first(rows), fit) for fit in fits]
 
 
-def _collapsed(fit: Fit) -> bool:
-    """Every row sits at the prior: the fit calls the whole table noise."""
-    return bool(fit.variance.mean(axis=0).min() > _COLLAPSED_VARIANCE)
+def extend_member(data: TrainingData, table: Searched, fit: Fit, points: int, seed: int) -> Outcome:
+    """The member on more rows, and under the columns' own likelihoods."""
+    cells, rng = table.cells(data), np.random.default_rng(seed)
+    sheet = Sheet.of_member(np.nan_to_num(table.first(len(fit.mean)).scores(data)), fit)
+    sheet = refine(sheet, cells, points, policy.ROUNDS, rng)
+    return _untrained(data, table, sheet.as_fit())
 
 
-def _report(trained: Trained) -> Record:
-    status = "converged" if trained.converged else "stopped"
-    return {
-        "fit": trained.fit,
-        "bound": trained.bound,
-        "iterations": trained.iterations,
-        "status": "collapsed" if _collapsed(trained.fit) else status,
-    }
+def anchor_in_time(
+    data: TrainingData, table: Searched, shape: Shape, fit: Fit, iterations: int, seed: int
+) -> Outcome:
+    """The member trained anew, with the prior of its first axis centred on each row's time."""
+    column = [kind.use for kind in data.kinds].index("time")
+    prior = LatentPrior.on_time(data.values[table.rows][:, column])
+    trainer = replace(_trainer(data, table, seed), prior=prior)
+    start = trainer.begin(Start(parent=fit), replace(shape, per_axis=True))
+    heated, _ = trainer.heat(start, policy.HEAT, policy.HOLD)
+    return Outcome(trainer.carry_on(trainer.reshaped(heated.fit, shape), iterations))
+
+
+def _trainer(data: TrainingData, table: Searched, seed: int) -> Trainer:
+    return Trainer(with_affordable_gaps(table.scores(data)), table.coding.units, seed)
+
+
+def _untrained(data: TrainingData, table: Searched, fit: Fit) -> Outcome:
+    scores = with_affordable_gaps(table.scores(data))
+    if scores.shape[1] > WIDE:
+        fit = replace(
+            fit, signal=fit.signal.mean(keepdims=True), noise=fit.noise.mean(keepdims=True)
+        )
+    return Outcome(Trained(fit, score(observe(scores, fit), fit, 0), 0, converged=False))

@@ -1,19 +1,68 @@
-FOLDS = 4
-HEAT = 30
-HOLD = 12
-ROUNDS = 4
-UNUSED_VARIANCE = 0.9
-MEMBER_ROWS = 300
-LEARNED_ROWS = 4000
-LEARNED_CELLS = 150_000
-TESTED_ROWS = 300
-LINEAR_TESTED_CELLS = 80_000
-LOW_NOISE = 0.15
+"""Every choice that the search makes, each with its reason."""
+
+# Rows. A repeat learns from all but one fold of them, and is tested on that fold.
+
+FOLDS = 4  # a quarter is enough to test on, and four repeats then test every row
+MEMBER_ROWS = 300  # a member only has to find the sheet's shape, and its bound is costly
+LEARNED_ROWS, LEARNED_CELLS = 4000, 150_000  # the sheet then learns from this many
+TESTED_ROWS = 300  # with more, a curved cell's search noise would outweigh that of the rows
+LINEAR_TESTED_CELLS = 80_000  # a linear cell has no search noise, so faint axes show in more rows
+SCORED_ROWS = 200  # the evidence is cubic in its rows
+EMBEDDED_ROWS = 2000  # that the best member holds. The rest are placed by its mapping.
+
+# Effort
+
+HEAT, HOLD = 30, 12  # iterations that tell a good start from a bad one, and those with held noise
+ROUNDS = 4  # of a sheet's EM: twice as many changed no score by more than its error
+FULL_EFFORT = 200  # a spec that allows fewer iterations gets less of everything, in proportion
+SOLE_DIM_ITERATIONS = (
+    300,
+    700,
+)  # for a start and for the best: with no dims to compare, time is free
+STARTS = ("pca", "isomap"), ("spectral", "isomap_wide"), ("pca", "spectral"), ("isomap", "random")
+CURVED_LADDER = (1, 2, 3), (4,), (5,), (6, 7), (8, 10), (12, 15), (20, 25)
+LINEAR_LADDER = 6, 10, 16, 25  # each rung holds every dim up to it
+MANY_ROWS = 800  # from here two repeats test as many rows as four do on a short table
+MOST_REPEATS = 8
+SURE = 0.8  # more repeats are run below this, if it is the repeats that disagree
+
+# Held-out rows. An axis counts once its gain is `BAR` standard errors above the tolerance.
+
+BAR, STEEPNESS = 1.7, 2.0
+# Shares of what is explained. A spare axis buys a curved member about so much by room alone.
+CURVED_TOLERANCE, LINEAR_TOLERANCE = 0.015, 0.001
+MAIN_SHARE = 0.03  # an axis that adds less than this of what is explained is faint, unless
+MAIN_REMAINDER = 0.2  # it is curved and removes this much of what was left
+MOST_LOG_ODDS = 6.0  # no comparison is surer, since every search sometimes fails
+LOW_NOISE = 0.15  # below it, pairwise covariances are too rough for a table with gaps
+UNUSED_VARIANCE = 0.9  # rows keep this much of the prior's on an axis that explains nothing
+FAINT_VARIANCE = 0.12  # and this much on one that the sparse bound may wrongly give up
+
+# The evidence. It sees axes too faint for held-out rows, but also rewards any misfit of the noise.
+
+EVIDENCE_ROWS = 600  # on longer tables it would see fewer rows than the held-out score does
+EVIDENCE_CAP = (
+    4.0  # log odds: enough to settle a weak test, and too little to overrule a strong one
+)
+SEARCH_ERROR = 3.0  # nats by which a cell's evidence moves when its search is run again
+IN_REACH = 25.0  # nats behind, within which a short chain may have ranked two cells wrongly
+CHAINS, TEMPERATURES = 3, 20  # of each task that anneals the proposal's draws
+ANNEALING_WORK = 30 * 200**3  # temperatures × Cholesky factors × rows³: costly tables get fewer
+ROUGH_BIAS = 160.0  # nats that annealing may lose on a rough kernel, and bridging win back
+
+# Neighbours
+
+CLIFF = 3.0  # a fall in a patch's variance this many times chance marks a sheet with no noise
+LEANING = 0.6  # if fewer of the columns lean out of it, it is only a formula among some of them
+WELL_EXPLAINED = 0.9  # past this, further dims that patches show are those of the noise
+NEIGHBOURS_TRUST = 0.95
 
 
-def member_points(dim):
+def member_points(dim: int) -> int:
+    """Inducing points. The bound is quadratic in them."""
     return min(10 + 10 * dim, 50)
 
 
-def sheet_points(rows, dim):
-    return int(min(max(rows // 8, member_points(dim)), 40 * dim + 20, 300))
+def sheet_points(rows: int, dim: int) -> int:
+    """Without enough of them, a spare dim would win by making room for detail."""
+    return min(max(rows // 8, member_points(dim)), 20 + 40 * dim, 300)

@@ -1,69 +1,165 @@
-"""The posterior over cells (eq. 18), with the doubt that is due to how it was found."""
+"""The posterior over cells (eq. 18), from every score at once.
+
+The table has the lowest dim that no higher one beats. So the dims are taken in rising order, and
+each keeps the probability that no cell above it does better than the best at or below it.
+"""
+
+from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.special import expit, softmax
 
 from engplvm.arrays import Array
-from engplvm.ensemble.findings import Cell
-from engplvm.evidence.weights import normalised
+from engplvm.ensemble import policy
+from engplvm.ensemble.findings import Cells
+from engplvm.ensemble.held_out import HeldOut, is_linear
+from engplvm.ensemble.sheets import SheetDim
+from engplvm.evidence.score import CellKey, Score
 from engplvm.runtime.records import Record
 from engplvm.specs.ensemble import EnsembleSpec
 
-_SEARCH_ERROR = 3.0  # nats: how far a dim's evidence moves when the search is run again
-_SEARCH_ERROR_SHARE = 0.005  # of what the best cell gains over noise, if that is more
-_TAIL_FREEDOM = 3
-_SIMULATIONS = 4000
 _NEVER_RULED_OUT = 1e-300  # or no rows observed later could bring a cell back
-_UNSEEN_SHEET = 0.1  # the share that the evidence keeps when the neighbours overrule it
-_LEAST_SHARE = 1e-6
 
 
-def log_priors(spec: EnsembleSpec, cells: list[Cell]) -> Array:
-    """P(Q) P(k), with P(k) spread over the kernels that were tried. Dim 0 is one cell."""
-    kernels = {k: (spec.kernel_prior or {}).get(k, 1.0) for k in spec.kernels}
-    total = sum(kernels.values())
-    weights = [
-        (spec.dim_prior or {}).get(cell.dim, 1.0)
-        * (kernels[cell.kernel] / total if cell.dim else 1)
-        for cell in cells
-    ]
-    with np.errstate(divide="ignore"):
-        return np.log(weights)
+@dataclass(frozen=True)
+class Evidence:
+    """The evidence as a score. A kernel stands for all of its kind, curved or linear, at its dim."""
+
+    cells: Cells
+
+    def log_odds(self, rival: CellKey, holder: CellKey) -> float:
+        ahead, behind = (
+            [c for c in self.cells.by_evidence(key.dim) if is_linear(c.key) == is_linear(key)]
+            for key in (rival, holder)
+        )
+        if rival.dim != holder.dim:
+            ahead, behind = self.cells.by_evidence(rival.dim), self.cells.by_evidence(holder.dim)
+        if not (ahead and behind and ahead[0].estimate and behind[0].estimate):
+            return 0.0
+        errors = ahead[0].estimate.standard_error, behind[0].estimate.standard_error
+        lead = (ahead[0].log_evidence - behind[0].log_evidence) / np.linalg.norm(
+            [policy.SEARCH_ERROR, *errors]
+        )
+        return float(np.clip(policy.STEEPNESS * lead, -policy.EVIDENCE_CAP, policy.EVIDENCE_CAP))
 
 
-def evidence_probabilities(spec: EnsembleSpec, cells: list[Cell]) -> Array:
-    priors = log_priors(spec, cells)
-    scores = np.array([cell.log_evidence for cell in cells]) + priors
-    errors = np.array([cell.estimate["standard_error"] if cell.estimate else 0 for cell in cells])
-    dims = np.array([cell.dim for cell in cells])
-    # A search that goes wrong tends to go very wrong, and for all the kernels of a dim at once.
-    rng = np.random.default_rng(0)
-    gains = [c.log_evidence - c.polished["noise_evidence"] for c in cells if c.polished]
-    search_error = max(_SEARCH_ERROR, _SEARCH_ERROR_SHARE * max(gains, default=0))
-    by_dim = search_error * rng.standard_t(_TAIL_FREEDOM, (_SIMULATIONS, dims.max() + 1))
-    simulated = scores + errors * rng.normal(size=(_SIMULATIONS, len(cells)))
-    simulated += by_dim[:, dims] * (dims > 0)
-    odds = np.exp(simulated - simulated.max(axis=1, keepdims=True))
-    by_evidence = np.mean(odds / odds.sum(axis=1, keepdims=True), axis=0)
-    return np.maximum(by_evidence, _NEVER_RULED_OUT * np.isfinite(priors))
+@dataclass
+class Judge:
+    spec: EnsembleSpec
+    cells: Cells
+    held_out: HeldOut
+    others: list[Score] = field(default_factory=list)
+    sheet: SheetDim | None = None
+    may_lower: bool = True  # False if the table really fills the dims that the scores found
 
+    def by_dim(self, keys: list[CellKey]) -> dict[int, float]:
+        """By the scores and the prior alone."""
+        dims, left, chances = sorted({key.dim for key in keys}), 1.0, []
+        contenders = self._contenders(keys)
+        for dim in dims:
+            holders = [key for key in contenders if key.dim <= dim]
+            rivals = [key for key in contenders if key.dim > dim]
+            odds = (min(self.log_odds(rival, holder) for holder in holders) for rival in rivals)
+            passed = float(expit(max(odds, default=-np.inf)))
+            chances.append(left * (1 - passed))
+            left *= passed
+        weights = np.array([(self.spec.dim_prior or {}).get(dim, 1.0) for dim in dims])
+        weighed = np.maximum(chances, 1e-200) * (weights if weights.any() else 1)
+        return dict(zip(dims, (weighed / weighed.sum()).tolist(), strict=True))
 
-def thinner_shares(spec: EnsembleSpec, cells: list[Cell]) -> list[dict[str, float]]:
-    """What each cell passes to lower ones, by index, as its embedding may not fill its dims."""
-    scores = np.array([cell.log_evidence for cell in cells]) + log_priors(spec, cells)
-    dims = np.array([cell.dim for cell in cells])
-    return [_shares_from(spec, cell, dims, scores) for cell in cells]
+    def log_odds(self, rival: CellKey, holder: CellKey) -> float:
+        most = policy.MOST_LOG_ODDS
+        shown = np.clip(self.held_out.log_odds(rival, holder), -2 * most, 2 * most)
+        total = shown + sum(score.log_odds(rival, holder) for score in self.others)
+        return float(np.clip(total, -most, most))
 
+    def by_cell(self, keys: list[CellKey]) -> Array:
+        """Before the neighbours have their say."""
+        by_dim, chances = self.by_dim(keys), np.zeros(len(keys))
+        for dim, chance in by_dim.items():
+            here = [place for place, key in enumerate(keys) if key.dim == dim]
+            chances[here] = chance * self._by_kernel([keys[place] for place in here])
+        allowed = [
+            self._kernel_weight(key) * (self.spec.dim_prior or {}).get(key.dim, 1) for key in keys
+        ]
+        return np.maximum(chances, _NEVER_RULED_OUT * (np.array(allowed) > 0))
 
-def _shares_from(spec: EnsembleSpec, cell: Cell, dims: Array, scores: Array) -> dict[str, float]:
-    shares = np.zeros(len(scores))
-    filled = cell.polished["filled_dims"] if cell.polished else {}
-    odds_of = {dim: p * (spec.dim_prior or {}).get(dim, 1.0) for dim, p in filled.items()}
-    for dim, odds in odds_of.items():
-        thinner = (dims == dim) & np.isfinite(scores)
-        if dim < cell.dim and thinner.any() and odds:
-            moved = (1 - _UNSEEN_SHEET) * odds / sum(odds_of.values())
-            shares[thinner] = moved * np.exp(normalised(scores[thinner]))
-    return {str(index): float(shares[index]) for index in np.flatnonzero(shares > _LEAST_SHARE)}
+    def moved_shares(self, keys: list[CellKey]) -> list[dict[str, float]]:
+        """What each cell passes to others, by their index, on the word of the nearest rows."""
+        moves: list[dict[str, float]] = [{} for _ in keys]
+        for dim, chance in self.sheet.chances.items() if self.sheet else ():
+            places = [place for place, key in enumerate(keys) if key.dim == dim]
+            if not places or not (self.spec.dim_prior or {}).get(dim, 1):
+                continue
+            assert self.sheet
+            shares = self.sheet.trust * chance * self._by_kernel([keys[p] for p in places])
+            for key, move in zip(keys, moves, strict=True):
+                if self._overruled(key, dim):
+                    move |= {str(p): float(share) for p, share in zip(places, shares, strict=True)}
+        return moves
+
+    def _overruled(self, key: CellKey, dim: int) -> bool:
+        assert self.sheet
+        if key.dim >= dim:
+            return key.dim > dim and self.may_lower
+        best = max(map(self.held_out.explained, self.held_out.cells()), default=0.0)
+        unexplained = 1 - self.held_out.explained(key)
+        return self.sheet.is_sharp and (
+            unexplained > 1 - policy.WELL_EXPLAINED or unexplained > 3 * (1 - best)
+        )
+
+    def _contenders(self, keys: list[CellKey]) -> list[CellKey]:
+        """The cells that speak for their dims. A curved one must do better than the linear one."""
+        tested = [key for key in keys if key in self.held_out.by_repeat or not key.dim]
+        flat = {key.dim: key for key in tested if is_linear(key)}
+        kept = [
+            key
+            for key in tested
+            if is_linear(key)
+            or key.dim not in flat
+            or self.held_out.standing(key, flat[key.dim]) > 0
+        ]
+        untested = {key.dim: key for key in keys if key.dim not in {k.dim for k in kept}}
+        return kept + list(untested.values())
+
+    def _by_kernel(self, keys: list[CellKey]) -> Array:
+        """Among cells of one dim: by the scores between curved and linear, then by evidence."""
+        priors, cells = (
+            np.array([self._kernel_weight(key) for key in keys]),
+            [self.cells[k] for k in keys],
+        )
+        if not priors.any():
+            priors += 1
+        linear, shares = np.array([is_linear(key) for key in keys]), np.zeros(len(keys))
+        evidence = np.array([max(cell.log_evidence, -1e100) for cell in cells])
+        errors = np.array([cell.estimate.standard_error if cell.estimate else 0 for cell in cells])
+        simulated = evidence + errors * np.random.default_rng(0).normal(size=(500, len(keys)))
+        kinds = [kind & (priors > 0) for kind in (linear, ~linear)]
+        if not (kinds[0].any() and kinds[1].any()):
+            kinds, sizes = [priors > 0], [1.0]
+        elif tested := [k for k in keys if not is_linear(k) and k in self.held_out.by_repeat]:
+            odds = self.log_odds(tested[0], keys[int(np.argmax(linear))])
+            odds += np.log(priors[kinds[1]].mean() / priors[kinds[0]].mean())
+            sizes = [expit(-odds), expit(odds)]
+        else:
+            kinds, sizes = [priors > 0], [1.0]
+        for kind, size in zip(kinds, sizes, strict=True):
+            shares[kind] = size * softmax(simulated[:, kind] + np.log(priors[kind]), axis=1).mean(0)
+        return shares
+
+    def _kernel_weight(self, key: CellKey) -> float:
+        return (self.spec.kernel_prior or {}).get(key.kernel, 1.0) if key.dim else 1.0
+
+    def fields(self, keys: list[CellKey]) -> Record:
+        """The result's posteriors, and each cell's part in them."""
+        before, moves = self.by_cell(keys), self.moved_shares(keys)
+        cells: list[Record] = [
+            key._asdict() | {"evidence_probability": float(chance), "thinner_shares": shares}
+            for key, chance, shares in zip(keys, before, moves, strict=True)
+        ]
+        for cell, probability in zip(cells, passed_down(cells, before), strict=True):
+            cell["probability"] = probability
+        return marginals(cells) | {"cells": cells}
 
 
 def passed_down(cells: list[Record], by_evidence: Array) -> list[float]:

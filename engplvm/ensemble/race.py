@@ -1,108 +1,262 @@
-"""The search over cells. Everything gets a little work, and what does well gets more."""
+"""The search over cells. Held-out rows narrow the dims down, and the evidence settles the rest."""
 
+from engplvm.arrays import Array
 from engplvm.data import TrainingData
-from engplvm.ensemble.adapting import Proposal, draw, propose
-from engplvm.ensemble.dim_race import challenge_from_below, climb, try_dims
-from engplvm.ensemble.findings import Cell, Findings, Member
-from engplvm.ensemble.kernel_race import bridge_to_rougher, climb_on, rough_rival, try_kernels
+from engplvm.ensemble import policy
+from engplvm.ensemble.contest import Contest
+from engplvm.ensemble.findings import Cell, Cells, Findings
+from engplvm.ensemble.held_out import is_linear
+from engplvm.ensemble.posterior import Evidence, Judge
 from engplvm.ensemble.prepare import Prepared
-from engplvm.ensemble.result import conclude, embedding_member
-from engplvm.ensemble.standings import CONTENDING, Standings
-from engplvm.ensemble.steps import Steps
-from engplvm.evidence.proposal import JOINT_SIZE
-from engplvm.runtime.search import Plan, SearchFailed, Status, require
-from engplvm.runtime.tasks import make_task
+from engplvm.ensemble.repeats import Repeats
+from engplvm.ensemble.result import conclude
+from engplvm.ensemble.setting import Setting
+from engplvm.ensemble.shape import Looks, count_filled_dims, describe_rows
+from engplvm.ensemble.sheets import sheet_dim
+from engplvm.evidence.score import CellKey
+from engplvm.gplvm.moves import principal_axes
+from engplvm.runtime.calls import both, call, gather, need
+from engplvm.runtime.search import Plan, SearchFailed, Status
+from engplvm.runtime.tasks import Failure
 from engplvm.specs.ensemble import EnsembleSpec
 
-_CONTENDERS = 4
-_CLOSE_DIMS = 3
-_REFIT_GAIN = 15.0  # nats: about the most that refitting its hyperparameters gains a cell
-_EMBEDDING_ITERATIONS = 300
-_SOLE_DIM_ITERATIONS = 700
+_NEIGHBOUR_ROWS = 10_000
+_IN_DOUBT = 0.03  # a dim with this much probability is still in the running
 
 
 def search_cells(
     spec: EnsembleSpec, data: TrainingData, status: Status, prepared: Prepared
 ) -> Plan[Findings]:
-    steps, standings = Steps(spec, prepared), Standings(spec, status)
-    if spec.latent_prior == "normal" and (not spec.dims or 0 in spec.dims):
-        yield from steps.score_noise(standings.cell(steps.lead, 0))
-    if spec.dims:
-        yield from try_dims(steps, standings, sorted(set(spec.dims) - {0}))
-    else:
-        yield from climb(steps, standings)
-    if steps.chooses_starts:
-        yield from challenge_from_below(steps, standings)
-        yield from try_kernels(steps, standings)
-        if not spec.dims:
-            yield from climb_on(steps, standings)
-    # Only a time limit or a failure leaves a trained cell unscored.
-    unscored = [cell for cell in standings.in_order() if cell.ranked() and not cell.estimate]
-    yield [steps.polish(cell, cell.ranked()[0], brief=True) for cell in unscored]
-    if not standings.ranked():
-        causes = (m.message for cell in standings.in_order() for m in cell.members if m.message)
-        raise SearchFailed(f"No member could be trained and scored. {next(causes, '')}")
-    yield from _settle(steps, standings)
-
-    cells = standings.in_order()
-    best = embedding_member(spec, cells)
-    yield from _finish_training(steps, best)
-    task = make_task(
-        "engplvm.ensemble.shape:describe_shape",
-        "describe the table",
-        essential=True,
-        subsample=steps.scored,
+    race = Race(Setting(spec, prepared, status))
+    looks = yield from race.test_dims()
+    contest = yield from race.weigh(looks)
+    cell = race.embedding_cell()
+    assert cell.best
+    sheets = [race.repeats.tested[cell.dim, r].sheet for r in race.repeats.best_repeats(cell.dim)]
+    has_time = any(kind.use == "time" for kind in data.kinds)
+    yield from contest.members.finish(cell.best, next(iter(sheets), None), has_time)
+    return conclude(
+        race.setting, data, race.judge, race.keys(), cell.best, looks, race.repeats.count
     )
-    shape = yield from require(task)
-    return conclude(spec, prepared, cells, best, shape["clusters"], status.out_of_time)
 
 
-def _settle(steps: Steps, standings: Standings) -> Plan[None]:
-    """Measure the contenders well, and better still where two dims are close."""
-    ranked = standings.ranked()
-    if steps.spec.hyperparameters == "prior":
-        found = yield [propose(steps, cell) for cell in ranked]
-        yield [draw(steps, *pair, won=False) for pair in zip(ranked, found, strict=True)]
-        return
-    in_reach = [cell for cell in ranked if standings.behind(cell) < CONTENDING]
-    leaders = [standings.ranked(dim)[0] for dim in standings.dims() if standings.ranked(dim)]
-    leaders = [cell for cell in leaders if cell is ranked[0] or cell in in_reach]
-    # Roughness is judged against the lead kernel, so that needs as good an estimate.
-    leads = [cell for cell in in_reach if cell.kernel == steps.lead]
-    rival = rough_rival(standings)
-    rivals = [rival] if rival else []
-    contenders = list(dict.fromkeys([*in_reach[:_CONTENDERS], *leaders, *leads, *rivals]))
-    # The better estimator is for all or for none, or it would favour those that get it.
-    joint = max(cell.dim for cell in contenders) * len(steps.scored.rows) <= JOINT_SIZE
-    found = yield [_contend(steps, cell, cell in leaders, joint) for cell in contenders]
-    proposals = {cell: p for cell, p in zip(contenders, found, strict=True) if p}
-    standings.report()
-    close = [c for c in standings.ranked() if c in contenders and standings.behind(c) < _REFIT_GAIN]
-    dims = list(dict.fromkeys(cell.dim for cell in close))[:_CLOSE_DIMS]
-    if len(dims) > 1:
-        best_two = [c for dim in dims for c in standings.ranked(dim)[:2] if c in close]
-        yield [_refine(steps, cell, joint) for cell in best_two]
-    bridged = sorted({*dims, *(cell.dim for cell in rivals)})
-    yield [bridge_to_rougher(steps, standings, dim) for dim in bridged]
-    if (winner := standings.ranked()[0]) not in proposals:
-        proposals[winner] = yield from propose(steps, winner)
-    yield [draw(steps, cell, p, won=cell is winner) for cell, p in proposals.items()]
+class Race:
+    def __init__(self, setting: Setting) -> None:
+        self.setting, self.cells = setting, Cells(setting.kernels)
+        self.repeats = Repeats(setting, self._report)
+        self.judge = Judge(setting.spec, self.cells, self.repeats.scores)
+        self.is_final = False  # once it is, only cells that have a member count
+        self._sketch: Array | None = None
 
+    def keys(self) -> list[CellKey]:
+        if self.setting.has_noise_cell:
+            self.cells[CellKey(self.setting.lead, 0)]
+        if not self.is_final:
+            for key in self.repeats.scores.cells():
+                self.cells[key]
+        tested = () if self.is_final else self.repeats.scores.by_repeat
+        return [c.key for c in self.cells.at() if c.best or not c.dim or c.key in tested]
 
-def _contend(steps: Steps, cell: Cell, adapts: bool, joint: bool) -> Plan[Proposal | None]:
-    proposal = (yield from propose(steps, cell)) if adapts else None
-    yield from steps.anneal(cell, temperatures=22, joint=joint)
-    return proposal
+    def posterior(self) -> dict[int, float]:
+        """Likeliest first."""
+        keys = self.keys()
+        found = self.judge.fields(keys)["dimension_posterior"] if keys else {}
+        return {int(dim): found[dim] for dim in sorted(found, key=lambda dim: -found[dim])}
 
+    def test_dims(self) -> Plan[Looks]:
+        setting, repeats = self.setting, self.repeats
+        setting.status.expected_tasks["cells"] = 8 * repeats.count + 8 * len(setting.kernels)
+        if setting.sole_dim:
+            return (yield from self._look())
+        if setting.dims:
+            tries = gather([repeats.try_linear(setting.dims), repeats.try_curved(setting.dims)])
+            looks, _ = yield from both(self._look(), tries)
+        else:
+            looks, _ = yield from both(self._look(), repeats.climb_linear())
+            sheet = self.judge.sheet
+            yield from repeats.climb_curved(
+                min(setting.highest_dim, sheet.dim + 1 if sheet else 99)
+            )
+            yield from self._close_in()
+        yield from self._check_the_sheet()
+        yield from self._go_on_where_repeats_disagree()
+        return looks
 
-def _refine(steps: Steps, cell: Cell, joint: bool) -> Plan[None]:
-    yield from steps.track(cell)
-    yield from steps.anneal(cell, temperatures=65, joint=joint)
+    def weigh(self, looks: Looks) -> Plan[Contest]:
+        setting, sheet = self.setting, self.judge.sheet
+        is_short = len(setting.table.rows) <= policy.EVIDENCE_ROWS or setting.sole_dim
+        overruled = bool(sheet and sheet.is_sharp and not setting.sole_dim and sheet.trust > 0.9)
+        contest = Contest(setting, self.cells, self.repeats, looks.is_fine and is_short)
+        if contest.thorough:
+            self.judge.others.append(Evidence(self.cells))
+        top = self._top_dim()
+        dims = setting.dims or [top]
+        if contest.thorough and not overruled and not setting.dims:
+            doubted = [dim for dim, chance in self.posterior().items() if chance > _IN_DOUBT]
+            dims = sorted({*doubted[:3], top, min(top + 1, setting.highest_dim)} - {0})
+        plans = [contest.enter(dim, curved=self._may_be_curved(dim)) for dim in dims]
+        if setting.has_noise_cell:
+            plans.append(contest.weighing.score_noise(self.cells[CellKey(setting.lead, 0)]))
+        yield from gather(plans)
+        yield from self._keep_the_rest(contest)
+        self._report()
 
+        yield from self._try_kernels(contest)
+        if setting.spec.hyperparameters == "prior":
+            yield from contest.adapt([cell for cell in self.cells.at() if cell.pilot])
+        else:
+            ranked = [dim for dim in self.posterior() if dim in contest.entered]
+            yield from contest.settle(ranked[: 3 if contest.thorough and not overruled else 1])
+        return contest
 
-def _finish_training(steps: Steps, member: Member) -> Plan[None]:
-    """The member that embeds the table takes in more rows, or more iterations if all were asked."""
-    if steps.sole_dim:
-        yield from steps.train(member, steps.spec.iterations or _SOLE_DIM_ITERATIONS)
-    elif len(steps.prepared.rows) > len(steps.scored.rows):
-        yield from steps.train(member, _EMBEDDING_ITERATIONS, all_rows=True)
+    def embedding_cell(self) -> Cell:
+        """The likeliest cell of the likeliest dim above 0."""
+        keys, dim = self.keys(), self._top_dim()
+        chances = [cell["probability"] for cell in self.judge.fields(keys)["cells"]]
+        here = [(chance, key) for chance, key in zip(chances, keys, strict=True) if key.dim == dim]
+        return self.cells[max(here, key=lambda pair: pair[0])[1]]
+
+    def _look(self) -> Plan[Looks]:
+        table = self.setting.table
+        rows = min(
+            _NEIGHBOUR_ROWS, max(10 * policy.LEARNED_CELLS // len(table.coding.constants), 1000)
+        )
+        looks = yield from need(describe_rows, "describe the table")(table.first(rows))
+        self.judge.sheet, self._sketch = sheet_dim(looks.neighbourhoods), looks.sketch
+        self._report()
+        return looks
+
+    def _top_dim(self) -> int:
+        fallback = self.setting.dims[0] if self.setting.dims else self.setting.wanted_dim
+        return next(
+            (dim for dim in self.posterior() if dim), min(fallback, self.setting.highest_dim)
+        )
+
+    def _close_in(self) -> Plan[None]:
+        """Fill the gaps that the ladder left beside the best curved dim, and try the sheet's."""
+        sheet, repeats = self.judge.sheet, self.repeats
+        while not self.setting.status.out_of_time and repeats.curved_dims:
+            by_dim, tried = self.judge.by_dim(self.keys()), repeats.curved_dims
+            top = max(by_dim, key=lambda dim: by_dim[dim])
+            wanted = set()
+            if top in tried and self._may_be_curved(top):
+                below = max((dim for dim in tried if dim < top), default=top)
+                above = min((dim for dim in tried if dim > top), default=top)
+                wanted = {(below + top + 1) // 2, (top + above) // 2}
+            if sheet and (sheet.is_sharp or sheet.dim < top):
+                wanted.add(min(sheet.dim, self.setting.highest_dim))
+            if wanted <= set(tried):
+                return
+            yield from repeats.try_curved(sorted(wanted))
+
+    def _check_the_sheet(self) -> Plan[None]:
+        """Near rows miss faint axes. So they cannot lower the dim of a table that is really flat."""
+        if not (self.judge.sheet and self.repeats.scores.cells()):
+            return
+        by_dim = self.judge.by_dim(self.keys())
+        top = max(by_dim, key=lambda dim: by_dim[dim])
+        if top > min(self.judge.sheet.chances) and not self._is_curved(top):
+            table = self.setting.table.first(policy.EMBEDDED_ROWS)
+            filled = yield from call(count_filled_dims, "look along the faint axes")(table, top)
+            self.judge.may_lower = isinstance(filled, Failure) or filled < 0.85 * top
+
+    def _go_on_where_repeats_disagree(self) -> Plan[None]:
+        repeats, spec = self.repeats, self.setting.spec
+        mended: set[int] = set()
+        while self.repeats.scores.cells() and not self.setting.status.out_of_time:
+            posterior = self.posterior()
+            top = next(iter(posterior))
+            doubted = sorted(dim for dim, chance in posterior.items() if chance > _IN_DOUBT)
+            near = [d for d in repeats.curved_dims if doubted[0] - 1 <= d <= doubted[-1] + 1]
+            curved = [dim for dim in near if any(map(self._may_be_curved, doubted))]
+            # A failed search only ever scores too low, and so passes the answer to a higher dim.
+            if uneven := [d for d in curved if d <= top and d not in mended and self._is_uneven(d)]:
+                mended.update(uneven)
+                yield from gather(repeats.mend(dim) for dim in uneven)
+            elif posterior[top] > policy.SURE or spec.repeats or self.setting.effort < 1:
+                return
+            elif repeats.count < (policy.FOLDS if curved else policy.MOST_REPEATS) or (
+                repeats.count < policy.MOST_REPEATS and any(map(self._is_uneven, curved[:-1]))
+            ):
+                yield from repeats.add_repeats(2 * repeats.count, curved)
+                mended.clear()
+            else:
+                return
+
+    def _is_uneven(self, dim: int) -> bool:
+        """Whether the repeats differ, on what the next dim gains, by more than their rows would."""
+        scores, above = self.repeats.scores, [d for d in self.repeats.curved_dims if d > dim]
+        if not above or len(self.repeats.best_repeats(dim)) < 2:
+            return False
+        gain = scores.gain(CellKey(self.setting.lead, above[0]), CellKey(self.setting.lead, dim))
+        return gain.repeat_error > gain.row_error and gain.mean > 0
+
+    def _curvature_standing(self, dim: int) -> float:
+        """Of the lead kernel over the linear one, at the nearest dim where both were tested."""
+        scores, linear = self.repeats.scores, self.setting.linear
+        curved = [key for key in scores.cells() if not is_linear(key) and key.dim <= dim]
+        if not (curved and linear and CellKey(linear, dim) in scores.by_repeat):
+            return float("inf") if self.setting.curved else -float("inf")
+        return scores.standing(curved[-1], CellKey(linear, dim))
+
+    def _is_curved(self, dim: int) -> bool:
+        return self._curvature_standing(dim) > policy.BAR
+
+    def _may_be_curved(self, dim: int) -> bool:
+        """A short table may hide its curvature from held-out rows."""
+        is_short = len(self.setting.table.rows) <= policy.SCORED_ROWS
+        sheet = self.judge.sheet
+        is_sheet = bool(sheet and sheet.dim == dim and self.judge.may_lower and sheet.is_sharp)
+        return bool(self.setting.dims) or is_short or is_sheet or self._curvature_standing(dim) > 0
+
+    def _keep_the_rest(self, contest: Contest) -> Plan[None]:
+        """Every tested cell needs a member, to weigh the rows that arrive later."""
+        members, repeats = contest.members, self.repeats
+        likely = [dim for dim, chance in self.posterior().items() if chance > 0.001]
+        kept = [self.cells[key] for key in repeats.scores.cells()]
+        bare = [
+            c for c in kept if not c.ranked() and (c.dim <= max(likely) + 2 or self.setting.dims)
+        ]
+        plans = [members.fit_linear([cell for cell in bare if is_linear(cell.key)])]
+        for cell in (cell for cell in bare if not is_linear(cell.key)):
+            sheet = repeats.tested[cell.dim, repeats.best_repeats(cell.dim)[0]].sheet
+            plans.append(members.copy_sheet(cell, sheet))
+        yield from gather(plans)
+        if not any(cell.best for cell in self.cells.at()):  # the time ran out, or all failed
+            yield from members.race_starts([self.setting.lead], self._top_dim(), essential=True)
+        if not any(cell.best for cell in self.cells.at()):
+            causes = (m.message for cell in self.cells.at() for m in cell.members if m.message)
+            raise SearchFailed(f"No member could be trained. {next(causes, '')}")
+        self.is_final = True
+
+    def _try_kernels(self, contest: Contest) -> Plan[None]:
+        """All at the likeliest dim. If one beats the lead kernel there, also at the other dims."""
+        setting, top = self.setting, self._top_dim()
+        if not setting.chooses_starts:
+            return
+        yield from contest.enter(top, curved=self._may_be_curved(top))
+        brief = not contest.thorough or self._curvature_standing(top) < -policy.BAR
+        yield from contest.try_kernels(top, setting.kernels, brief=brief)
+        others = [dim for dim in contest.entered if dim != top]
+        winners = [cell.kernel for cell in self.cells.by_evidence(top)[:1]]
+        yield from gather(contest.try_kernels(dim, winners, brief=brief) for dim in others)
+        # The dim may have changed, and dims that were asked for by name get every kernel.
+        top = self._top_dim()
+        yield from gather(
+            contest.try_kernels(dim, setting.kernels, brief=brief or dim != top)
+            for dim in setting.dims or [top]
+        )
+
+    def _report(self) -> None:
+        if not any(key.dim for key in self.keys()):
+            return
+        fields, rows = self.judge.fields(self.keys()), self.setting.table.rows
+        dim, latent = fields["best"]["dim"], self._sketch
+        if best := self.repeats.best_repeats(dim)[:1]:
+            latent = principal_axes(self.repeats.tested[dim, best[0]].member.fit).mean[:, :2]
+            rows = self.repeats.fold(best[0]).split()[0].rows
+        del fields["cells"]
+        if latent is not None:
+            embedding = {"rows": rows[: len(latent)].tolist(), "latent": latent.round(3).tolist()}
+            fields["embedding"] = embedding
+        self.setting.status.provisional = fields

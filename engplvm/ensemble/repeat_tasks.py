@@ -1,6 +1,7 @@
 """The tasks of one repeat, which learns from some rows and is tested on the others."""
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from engplvm.ensemble.training import Shape, Start, Trainer
 from engplvm.evidence.hidden_cells import explained_by_row
 from engplvm.gplvm.cells import Cells
 from engplvm.gplvm.factors import fit_factors, latent_covariance
-from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.optimiser import Trained
 from engplvm.gplvm.sheet import Sheet, refine
 
@@ -25,12 +25,16 @@ class Fold:
     repeat: int
     seed: int
 
+    SHUFFLED_ROWS: ClassVar[int] = 8000  # so a table's first rows fall alike however many follow
+
     def split(self) -> tuple[Searched, Searched]:
         """The rows to learn from, and those to be tested on. Each is in a random order."""
         partition, fold = divmod(self.repeat, policy.FOLDS)
-        rows = np.random.default_rng([self.seed, partition]).permutation(self.table.rows)
+        rows, first = self.table.rows.copy(), self.SHUFFLED_ROWS
+        np.random.default_rng([self.seed, partition]).shuffle(rows[:first])
         tested = np.arange(len(rows)) % policy.FOLDS == fold
-        learned = np.random.default_rng([self.seed, partition, fold]).permutation(rows[~tested])
+        learned, among = rows[~tested], np.sum(~tested[:first])
+        np.random.default_rng([self.seed, partition, fold]).shuffle(learned[:among])
         return replace(self.table, rows=learned), replace(self.table, rows=rows[tested])
 
     def rows_for(self, cells: int, least: int) -> int:
@@ -58,7 +62,9 @@ def score_linear(data: TrainingData, fold: Fold, dims: list[int]) -> list[Array]
 
 def linear_sheet(covariance: Array, cells: Cells, dim: int, rng: np.random.Generator) -> Sheet:
     mapping = fit_factors(covariance, cells, dim)
-    sheet = Sheet(mapping, np.vstack([np.eye(dim), -np.eye(dim)]) * dim**0.5, np.zeros((2 * dim, dim)))
+    sheet = Sheet(
+        mapping, np.vstack([np.eye(dim), -np.eye(dim)]) * dim**0.5, np.zeros((2 * dim, dim))
+    )
     if cells.present.all() or np.median(mapping.noise) > policy.LOW_NOISE:
         return sheet
     # Each pair of columns has its own rows, and the errors from that can pass a low noise.
@@ -81,13 +87,21 @@ def score_curved(
     challengers: list[Start],
     heat: int,
     seed: int,
-) -> Tested:
-    """Let other starts challenge a cell's member, finish the better one, and test it."""
+    is_tested: bool,
+) -> Tested | None:
+    """Let other starts challenge a cell's member, finish the better one, and test it.
+
+    There is nothing to give if the member holds its place and `is_tested` already.
+    """
     trainer, rng = _trainer(data, fold, seed), np.random.default_rng(seed)
     if challengers:
         rival = trainer.carry_on(_best_heat(trainer, shape, challengers, heat).fit, heat)
+        if is_tested and rival.bound <= holder.bound:
+            return None
         holder = max(holder, rival, key=lambda trained: trained.bound)
-    fit = trainer.carry_on(trainer.reshaped(holder.fit, replace(shape, per_axis=True)), 2 * heat).fit
+    fit = trainer.carry_on(
+        trainer.reshaped(holder.fit, replace(shape, per_axis=True)), 2 * heat
+    ).fit
     learned, tested = fold.split()
     rows = min(fold.rows_for(policy.LEARNED_CELLS, policy.MEMBER_ROWS), policy.LEARNED_ROWS)
     cells, new = learned.first(rows).cells(data), tested.first(policy.TESTED_ROWS).cells(data)

@@ -1,170 +1,95 @@
-"""The search's answer, as JSON and in plain words."""
+"""The search's answer, as JSON."""
+
+import math
 
 import numpy as np
 
+from engplvm.data import TrainingData
 from engplvm.ensemble.findings import Cell, Findings, Member
-from engplvm.ensemble.posterior import (
-    evidence_probabilities,
-    marginals,
-    passed_down,
-    thinner_shares,
-)
-from engplvm.ensemble.prepare import Prepared
-from engplvm.ensemble.subsample import SCORED_ROWS
+from engplvm.ensemble.held_out import HeldOut, is_linear
+from engplvm.ensemble.posterior import Judge
+from engplvm.ensemble.profile import dimension_profile, main_dims
+from engplvm.ensemble.setting import Setting
+from engplvm.ensemble.shape import Looks
+from engplvm.ensemble.wording import summary, warnings
+from engplvm.evidence.score import CellKey
 from engplvm.runtime.records import Record
-from engplvm.specs.ensemble import EnsembleSpec
-
-_LINEAR_LENGTHSCALE = 8.0
-_SURE = 0.8
-
-
-def posterior_fields(spec: EnsembleSpec, cells: list[Cell]) -> Record:
-    by_evidence, thinner = evidence_probabilities(spec, cells), thinner_shares(spec, cells)
-    described = [
-        {"kernel": cell.kernel, "dim": cell.dim}
-        | (cell.estimate or {})
-        | {
-            "evidence_probability": float(probability),
-            "thinner_shares": shares,
-            "generations": cell.generations,
-        }
-        for cell, probability, shares in zip(cells, by_evidence, thinner, strict=True)
-    ]
-    for fields, probability in zip(described, passed_down(described, by_evidence), strict=True):
-        fields["probability"] = probability
-    return marginals(described) | {"cells": described}
-
-
-def embedding_member(spec: EnsembleSpec, all_cells: list[Cell]) -> Member:
-    """The best member of the likeliest cell of the likeliest dim above 0."""
-    cells = [cell for cell in all_cells if cell.estimate]
-    fields = posterior_fields(spec, cells)
-    return max(
-        (
-            (fields["dimension_posterior"][str(cell.dim)], described["probability"], cell.polished)
-            for cell, described in zip(cells, fields["cells"], strict=True)
-            if cell.polished
-        ),
-        key=lambda entry: entry[:2],
-    )[2]["member"]
 
 
 def conclude(
-    spec: EnsembleSpec,
-    prepared: Prepared,
-    all_cells: list[Cell],
+    setting: Setting,
+    data: TrainingData,
+    judge: Judge,
+    keys: list[CellKey],
     best: Member,
-    clusters: int,
-    partial: bool,
+    looks: Looks,
+    repeats: int,
 ) -> Findings:
-    cells = [cell for cell in all_cells if cell.estimate]
-    members = [m for cell in all_cells for m in sorted(cell.members, key=lambda m: m.start)]
-    result = posterior_fields(spec, cells)
+    cells, result, scores = [judge.cells[key] for key in keys], judge.fields(keys), judge.held_out
+    members = [m for cell in judge.cells.at() for m in sorted(cell.members, key=lambda m: m.start)]
     for cell, described in zip(cells, result["cells"], strict=True):
-        cell.member = members.index(cell.polished["member"]) if cell.polished else None
+        described |= _describe_cell(cell, scores)
+        cell.member = members.index(cell.best) if cell.best else None
         for member in cell.members:
-            member.weight = member.share * described["probability"]
-    holder = cells[int(np.argmax([cell["evidence_probability"] for cell in result["cells"]]))]
-    result["shape"] = _shape(result["best"]["dim"], holder, clusters)
+            share = member.share if cell.pilot else member is cell.best
+            member.weight = share * described["probability"]
+    winner, by_scores = CellKey(**result["best"]), judge.by_dim(keys)
+    scored_dim = max(by_scores, key=lambda dim: by_scores[dim])
+    overruled = scored_dim != winner.dim
+    assert best.fit
     result |= {
-        "summary": _summary(result, clusters),
-        "ard_lengthscales": _ard_lengthscales(cells, best),
-        "scored_rows": min(len(prepared.rows), SCORED_ROWS),
-        "members": [_describe(member) for member in members],
+        "shape": _shape(setting, winner, looks.clusters, overruled),
+        "main_dims": winner.dim if overruled else main_dims(scores, winner),
+        "dimension_profile": dimension_profile(scores, max(key.dim for key in keys)),
+        "repeats": repeats if scores.cells() else 0,
+        "derived_columns": [
+            {
+                "name": data.columns[relation.column],
+                "from": [data.columns[parent] for parent in relation.parents],
+                "relation": relation.kind,
+            }
+            for relation in setting.prepared.coding.relations
+        ],
+        "ard_lengthscales": best.fit.per_axis().lengthscales.tolist(),
+        "scored_rows": len(setting.scored.rows),
+        "members": [_describe_member(member) for member in members],
         "best_member": members.index(best),
-        "partial": partial,
+        "partial": setting.status.out_of_time,
     }
-    warnings = _warnings(spec, prepared, result, holder, clusters)
-    result["warnings"] = [{"code": code, "message": text} for code, text in warnings.items()]
+    result["summary"] = summary(result, looks.clusters)
+    result["warnings"] = warnings(result, setting.prepared, scored_dim, looks.clusters)
     return Findings(result, members, cells, members.index(best))
 
 
-def _describe(member: Member) -> Record:
+def _describe_cell(cell: Cell, scores: HeldOut) -> Record:
+    tested, estimate = cell.key in scores.by_repeat, cell.estimate
+    return {
+        "explained": scores.explained(cell.key) if tested else None,
+        "explained_error": scores.gain(cell.key).row_error if tested else None,
+        "log_evidence": estimate and estimate.log_evidence,
+        "standard_error": estimate and estimate.standard_error,
+        "ess": estimate.ess if estimate and math.isfinite(estimate.ess) else None,
+        "estimator": cell.estimator,
+        "generations": [vars(generation) for generation in cell.generations],
+    }
+
+
+def _describe_member(member: Member) -> Record:
     names = "kernel", "dim", "start", "weight", "status", "iterations", "message"
-    rows = 0 if member.rows is None else len(member.rows)
     return {name: getattr(member, name) for name in names} | {
-        "rows": rows,
+        "rows": 0 if member.rows is None else len(member.rows),
         "bound": member.bound if member.fit else None,
     }
 
 
-def _ard_lengthscales(cells: list[Cell], best: Member) -> list[float]:
-    """From the highest dim tried, where unused axes show as long lengthscales."""
-    assert best.fit
-    freed = [cell.ard for cell in cells if cell.ard is not None]
-    return sorted((freed[-1] if freed else best.fit.per_axis().lengthscales).tolist())
-
-
-def _shape(dim: int, holder: Cell, clusters: int) -> str:
-    if dim == 0:
+def _shape(setting: Setting, winner: CellKey, clusters: int, overruled: bool) -> str:
+    if winner.dim == 0:
         return "noise"
     if clusters > 1:
         return "clusters"
-    if holder.dim != dim or not holder.polished:
+    if overruled or not is_linear(winner):
         return "curved"
-    shortest = holder.polished["state"]["hyper"]["lengthscales"].min()
-    flat = shortest > _LINEAR_LENGTHSCALE and holder.kernel in ("rbf", "matern52")
-    return "linear" if flat or holder.kernel == "linear" else "curved"
-
-
-def _summary(result: Record, clusters: int) -> str:
-    dim, posterior = result["best"]["dim"], result["dimension_posterior"]
-    chance = f"probability {min(posterior[str(dim)], 0.99):.0%}"
-    rivals = sorted((d for d in posterior if d != str(dim)), key=lambda d: -posterior[d])
-    if not rivals:
-        return f"The table is embedded in {_dims(dim)}. No other dim was tried."
-    if posterior[str(dim)] < _SURE:
-        chance += f"; {rivals[0]} has {posterior[rivals[0]]:.0%}"
-    return {
-        "noise": f"The columns look like independent noise, with no shared dimension ({chance}).",
-        "clusters": f"The table is better described as {clusters} separate clusters than as one "
-        f"sheet. Taken as a sheet, it has {_dims(dim)} ({chance}).",
-        "linear": f"The table has {_dims(dim)} ({chance}) and is close to linear, so principal "
-        "components would describe it about as well.",
-        "curved": f"The table has {_dims(dim)} ({chance}), and is curved.",
-    }[result["shape"]]
-
-
-def _dims(dim: int) -> str:
-    return f"{dim} dimension{'' if dim == 1 else 's'}"
-
-
-def _warnings(
-    spec: EnsembleSpec, prepared: Prepared, result: Record, holder: Cell, clusters: int
-) -> dict[str, str]:
-    dim, tried = result["best"]["dim"], sorted(map(int, result["dimension_posterior"]))
-    columns, warnings = int(prepared.scaling.varying.sum()), {}
-    at_top = max(dim, holder.dim) == tried[-1] < columns
-    if len(tried) > 1 and (at_top or dim == tried[0] > 1):
-        side, edge = ("highest", tried[-1]) if at_top else ("lowest", dim)
-        warnings["dim_at_edge"] = (
-            f"The evidence favours the {side} dim tried, {edge}, so the true one may lie beyond. "
-            'Widen "dims" to see.'
-        )
-    if dim == columns:
-        warnings["no_reduction"] = "The best dim equals the number of columns that vary."
-    if holder.dim > dim > 0:
-        warnings["folded_sheet"] = (
-            f"The evidence favours {_dims(holder.dim)}, but there the rows lie on a thinner sheet, "
-            f"of {dim}. It may be closed or tightly rolled, so the embedding may be cut or folded."
-        )
-    if result["shape"] == "clusters":
-        warnings["clusters"] = (
-            f"The rows form {clusters} separate clusters, which may each have their own "
-            "dimension. Run a job on each to see."
-        )
-    if len(prepared.strays):
-        rows = ", ".join(str(row + 1) for row in prepared.strays[:10])
-        warnings["stray_rows"] = (
-            f"{len(prepared.strays)} of the rows lie far from all the others. They are embedded, "
-            f"but were left out of the fit: {rows}{', …' if len(prepared.strays) > 10 else '.'}"
-        )
-    for status in "failed", "collapsed":
-        count = sum(member["status"] == status for member in result["members"])
-        if count and (status == "failed" or dim):
-            warnings[f"members_{status}"] = (
-                f"{count} of {len(result['members'])} members {status}, even when tried again."
-            )
-    if result["partial"]:
-        warnings["time_limit"] = "The time limit cut the search short. This is its best so far."
-    return warnings
+    # Ledermann's bound: past it, factors have as many parameters as the covariance itself.
+    columns = len(np.unique(setting.table.coding.owners))
+    saturated = 1 < winner.dim and (columns - winner.dim) ** 2 < columns + winner.dim
+    return "irreducible" if saturated and not setting.sole_dim else "linear"

@@ -8,9 +8,11 @@ from engplvm.arrays import Array
 from engplvm.ensemble import policy
 from engplvm.ensemble.searched import WIDE
 from engplvm.gplvm import moves
+from engplvm.gplvm.cells import Cells
 from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.optimiser import Trained
 from engplvm.gplvm.priors import STANDARD, LatentPrior
+from engplvm.gplvm.sheet import Sheet
 from engplvm.gplvm.starts import faint_fit, start_latents, starting_fit
 from engplvm.specs.ensemble import StartKind
 
@@ -27,6 +29,7 @@ class Start:
 
     kind: StartKind | None = None
     parent: Fit | None = None
+    sheet: Sheet | None = None  # lends the places at which it puts the rows
     held: bool = False  # its noise stays as it starts, so that a faint axis is not given up
 
 
@@ -62,6 +65,10 @@ class Trainer:
         if start.kind:
             source = parent.mean / parent.lengthscales if parent else scores[:_START_ROWS]
             latents = start_latents(source, start.kind, shape.dim, rng)
+        elif start.sheet:
+            latents = start.sheet.place(Cells(scores, scores, np.zeros(scores.shape[1]))).mean
+            latents += 1e-6 * rng.normal(size=latents.shape)
+            latents = (latents - latents.mean(axis=0)) / latents.std(axis=0)
         else:
             assert parent
             latents = moves.latents_at_dim(scores[: len(parent.mean)], parent, shape.dim, rng)

@@ -7,6 +7,7 @@ from scipy.cluster import hierarchy
 from scipy.linalg import orthogonal_procrustes
 
 from engplvm.arrays import Array
+from engplvm.evidence.mixture import Generation
 from engplvm.evidence.weights import effective_size, normalised
 
 _MOST_CLUSTERS = 3
@@ -32,13 +33,13 @@ def tempered(log_weights: Array) -> Array:
 
 
 def cluster_draws(
-    draws: Array, log_weights: Array, sources: Array, means: list[Array], variances: list[Array]
+    generation: Generation, means: list[Array], variances: list[Array]
 ) -> list[Cluster]:
     """Heaviest first. Draw s of [S, N, Q] came from the Gaussian means[sources[s]].
 
     Mixands differ by rotation and reflection, so all are first turned to face the heaviest.
     """
-    weights = tempered(log_weights)
+    draws, sources, weights = generation.draws, generation.sources, tempered(generation.log_weights)
     heaviest = means[np.bincount(sources, weights).argmax()]
     turns = np.array([orthogonal_procrustes(mean, heaviest)[0] for mean in means])
     aligned = draws @ turns[sources]

@@ -1,7 +1,7 @@
 """Importance sampling from a mixture of Gaussians (eqs. 9, 10 and 14)."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import log_softmax
@@ -12,10 +12,18 @@ from engplvm.evidence.gaussian import Gaussian
 from engplvm.evidence.target import Target
 
 
-class Generation(NamedTuple):
+@dataclass(frozen=True)
+class Generation:
     draws: Array  # [S, N, Q]
     log_weights: Array  # [S]
     sources: Array  # [S]: the mixand that each draw came from
+
+    def compact(self) -> "Generation":
+        return Generation(self.draws.astype(np.float32), self.log_weights, self.sources)
+
+    def __add__(self, other: "Generation") -> "Generation":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Generation(*map(np.concatenate, pairs))
 
 
 def draw_generation(

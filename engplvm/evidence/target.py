@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import gammaln
 
 from engplvm.arrays import Array
 from engplvm.evidence.exact import Exact, Hyperparameters
 from engplvm.gplvm.observed import Observed
+from engplvm.gplvm.priors import STANDARD, LatentPrior
 
 # The median and the sd of the log, for hyperparameters drawn from their priors.
 _LENGTHSCALE_PRIOR = 2.0, 0.5
@@ -15,27 +15,14 @@ _RATIO_PRIOR = 10.0, 1.0
 _NOISE_PRIOR = 0.1, 1.0  # of the table's variance
 
 
-def log_prior(latents: Array, prior: str) -> tuple[float, Array]:
-    """Log p(X) and its gradient: N(0, I), or with its variance integrated out under 1/s².
-
-    The latter is eq. 7 corrected: p(X) = Γ(NQ/2) (π ‖X‖²)^(-NQ/2).
-    """
-    half_size, squares = latents.size / 2, float(np.vdot(latents, latents))
-    if prior == "normal":
-        return -squares / 2 - half_size * np.log(2 * np.pi), -latents
-    return gammaln(half_size) - half_size * np.log(
-        np.pi * squares
-    ), -latents.size / squares * latents
-
-
 @dataclass(frozen=True)
 class Target:
     observed: Observed
     hyper: Hyperparameters
-    prior: str = "normal"
+    prior: LatentPrior = STANDARD
 
     def __call__(self, latents: Array) -> float:
-        return Exact(self.observed, self.hyper, latents).value + log_prior(latents, self.prior)[0]
+        return Exact(self.observed, self.hyper, latents).value + self.prior.log_density(latents)[0]
 
     def with_prior_hyperparameters(self, rng: np.random.Generator) -> "Target":
         """One lengthscale, ratio and noise for all axes and columns, from log-normal priors."""

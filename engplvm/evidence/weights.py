@@ -1,8 +1,17 @@
 """What a set of importance weights says."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from engplvm.arrays import Array
+
+
+@dataclass(frozen=True)
+class Estimate:
+    log_evidence: float
+    standard_error: float
+    ess: float
 
 
 def normalised(log_weights: Array) -> Array:
@@ -14,7 +23,7 @@ def effective_size(log_weights: Array) -> float:
     return float(1 / np.sum(np.exp(2 * normalised(log_weights))))
 
 
-def summarise(log_weights: Array) -> dict[str, float]:
+def summarise(log_weights: Array) -> Estimate:
     """The log of the mean weight (eq. 21), its standard error, and the effective sample size.
 
     The delta method's error cannot pass 1, however wild the weights. So with a small ESS it gives
@@ -25,4 +34,4 @@ def summarise(log_weights: Array) -> dict[str, float]:
     if ess < 5:
         error = max(error, np.std(log_weights) / np.sqrt(max(2 * np.log(count), 1)))
     log_evidence = np.logaddexp.reduce(log_weights) - np.log(count)
-    return {"log_evidence": float(log_evidence), "standard_error": float(error), "ess": ess}
+    return Estimate(float(log_evidence), float(error), ess)

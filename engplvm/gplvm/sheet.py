@@ -43,6 +43,15 @@ class Sheet:
     def of_member(cls, scores: Array, fit: Fit) -> "Sheet":
         return cls(Mapping.from_fit(scores, fit), fit.mean, fit.variance)
 
+    def as_fit(self, cells: Cells | None = None) -> Fit:
+        """A member with this sheet's kernel that holds the sheet's own rows, or else these."""
+        mapping, mean, variance = self.mapping, self.latents, self.latent_variance
+        if cells is not None:
+            placed = self.place(cells)
+            mean, variance = placed.mean, np.sum(placed.roots() ** 2, axis=1)
+        parts = mapping.inducing, mapping.lengthscales, mapping.shape, mapping.signal, mapping.noise
+        return Fit(mapping.kernel, mean, variance, *parts)
+
     @property
     def dim(self) -> int:
         return self.latents.shape[1]

@@ -13,8 +13,8 @@ MAX_REPEATS = 200
 
 KernelName = Annotated[str, Field(max_length=100), AfterValidator(canonical_name)]
 Dim = Annotated[int, Field(ge=0, le=MAX_DIM)]
-Start = Literal["pca", "isomap", "isomap_wide", "spectral", "tsne", "random"]
-DEFAULT_STARTS: list[Start] = ["pca", "isomap", "spectral", "isomap_wide", "random"]
+StartKind = Literal["pca", "isomap", "isomap_wide", "spectral", "tsne", "random"]
+DEFAULT_STARTS: list[StartKind] = ["pca", "isomap", "spectral", "isomap_wide", "random"]
 Weight = Annotated[float, Field(ge=0, le=1e100)]
 
 
@@ -35,7 +35,7 @@ class EnsembleSpec(ClassificationSpec):
     )
     starts: (
         Annotated[int, Field(ge=1, le=MAX_STARTS)]
-        | Annotated[list[Start], Field(min_length=1, max_length=MAX_STARTS)]
+        | Annotated[list[StartKind], Field(min_length=1, max_length=MAX_STARTS)]
         | None
     ) = Field(None, description="How many starts a cell gets, or their kinds.")
     members: int | None = Field(
@@ -79,11 +79,11 @@ class EnsembleSpec(ClassificationSpec):
     )
     extends: str | None = Field(None, description="A finished job whose members are reused.")
 
-    def start_kinds(self) -> list[Start]:
+    def start_kinds(self) -> list[StartKind]:
         """A larger count keeps a smaller one's starts, so a job can be extended."""
         if isinstance(self.starts, list):
             return self.starts
-        random: list[Start] = ["random"] * MAX_STARTS
+        random: list[StartKind] = ["random"] * MAX_STARTS
         return [*DEFAULT_STARTS, "tsne", *random][: self.starts or len(DEFAULT_STARTS)]
 
     def iterations_for(self, wanted: int) -> int:

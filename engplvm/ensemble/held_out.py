@@ -1,0 +1,88 @@
+"""The score of cells by the hidden values that they predict, pooled over the repeats."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from engplvm.arrays import Array
+from engplvm.ensemble import policy
+from engplvm.evidence.score import CellKey
+from engplvm.gplvm.kernels import kernel_named
+
+_LEAST_ERROR = 1e-6  # differences below this are rounding
+
+
+class Gain(NamedTuple):
+    """In the share of the hidden values' variance that is explained."""
+
+    mean: float
+    row_error: float  # from which rows were tested
+    repeat_error: float  # from how far the repeats differ
+
+    @property
+    def error(self) -> float:
+        return max(self.row_error, self.repeat_error, _LEAST_ERROR)
+
+
+def is_linear(cell: CellKey) -> bool:
+    """Dim 0 is too, whichever kernel names it."""
+    return not cell.dim or kernel_named(cell.kernel).is_linear
+
+
+class HeldOut:
+    def __init__(self, rows: int, columns: int) -> None:
+        self.rows, self.columns = rows, columns
+        self.by_repeat: dict[CellKey, dict[int, Array]] = defaultdict(dict)
+        self._gains: dict[tuple[CellKey, CellKey | None], Gain] = {}
+
+    def add(self, cell: CellKey, repeat: int, explained: Array) -> None:
+        self.by_repeat[cell][repeat] = explained
+        self._gains.clear()
+
+    def cells(self) -> list[CellKey]:
+        return sorted(self.by_repeat, key=lambda cell: (cell.dim, cell.kernel))
+
+    def gain(self, cell: CellKey, over: CellKey | None = None) -> Gain:
+        """On the rows that both were tested on. Dim 0, or none, explains nothing."""
+        if (cell, over) not in self._gains:
+            self._gains[cell, over] = self._gain(cell, over)
+        return self._gains[cell, over]
+
+    def explained(self, cell: CellKey) -> float:
+        """Linear cells are tested on more rows, so a curved one is measured from the best."""
+        if is_linear(cell) or not (linear := [c for c in self.cells() if is_linear(c)]):
+            return self.gain(cell).mean
+        best = max(linear, key=self.explained)
+        return min(self.explained(best) + self.gain(cell, best).mean, 1.0)
+
+    def standing(self, rival: CellKey, holder: CellKey) -> float:
+        """By how many standard errors the rival gains more than room alone would give it."""
+        gain, level = self.gain(rival, holder), max(self.gain(rival).mean, 0)
+        if is_linear(rival) and is_linear(holder):
+            return (gain.mean - policy.LINEAR_TOLERANCE * level) / gain.error
+        return (gain.mean - policy.CURVED_TOLERANCE * min(level, 2 * (1 - level))) / gain.error
+
+    def log_odds(self, rival: CellKey, holder: CellKey) -> float:
+        """No gain does not rule an axis out, since a short table cannot teach a faint one."""
+        if not all(cell in self.by_repeat or not cell.dim for cell in (rival, holder)):
+            return 0.0
+        level = max(self.gain(holder).mean, 0)
+        unlearnable = (1.01 - level) / np.sqrt(self.rows * self.columns) / max(level, 0.1)
+        shown = policy.STEEPNESS * (self.standing(rival, holder) - policy.BAR)
+        return float(np.logaddexp(shown, np.log(unlearnable) if holder.dim else -np.inf))
+
+    def _gain(self, cell: CellKey, over: CellKey | None) -> Gain:
+        ours, theirs = self.by_repeat.get(cell, {}), self.by_repeat.get(over, {}) if over else {}
+        differences = []
+        for repeat, explained in sorted(ours.items()):
+            if not over or not over.dim:
+                differences.append(explained)
+            elif repeat in theirs:
+                rows = min(len(explained), len(theirs[repeat]))
+                differences.append(explained[:rows] - theirs[repeat][:rows])
+        if not differences:
+            return Gain(0.0, 0.0, 0.0)
+        each, means = np.concatenate(differences), [part.mean() for part in differences]
+        row_error = each.std() / np.sqrt(min(len(each), self.rows))
+        return Gain(each.mean(), row_error, np.std(means) / np.sqrt(max(len(means) - 1, 1)))

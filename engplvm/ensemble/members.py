@@ -1,0 +1,163 @@
+"""Giving cells their members. Each step is a plan that runs tasks and records what they found."""
+
+import itertools
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from engplvm.ensemble import policy
+from engplvm.ensemble.findings import Cell, Cells, Member
+from engplvm.ensemble.member_tasks import (
+    Outcome,
+    anchor_in_time,
+    extend_member,
+    linear_members,
+    member_of_sheet,
+    train_member,
+)
+from engplvm.ensemble.searched import Searched
+from engplvm.ensemble.setting import Setting
+from engplvm.ensemble.training import Start, collapsed
+from engplvm.evidence.score import CellKey
+from engplvm.gplvm.kernels import kernel_named
+from engplvm.gplvm.sheet import Sheet
+from engplvm.runtime.calls import call, gather
+from engplvm.runtime.search import SKIPPED, Plan
+from engplvm.runtime.tasks import Failure, seed_for
+
+
+class Members:
+    def __init__(self, setting: Setting, cells: Cells) -> None:
+        self.setting, self.cells = setting, cells
+        rows = policy.EMBEDDED_ROWS if setting.sole_dim else policy.SCORED_ROWS
+        self.table = setting.table.first(rows)
+
+    def enter(self, cell: Cell, name: str, *, held: bool = False) -> Member:
+        copy = sum(member.start == name for member in cell.members)
+        cell.members.append(Member(cell.kernel, cell.dim, name, copy, held))
+        return cell.members[-1]
+
+    def train(
+        self,
+        member: Member,
+        start: Start | None,
+        iterations: int,
+        *,
+        per_axis: bool = False,
+        essential: bool = False,
+    ) -> Plan[None]:
+        """From a start, or else on from the member's own fit."""
+        spec, start = self.setting.spec, start or Start(parent=member.fit)
+        if spec.iterations:
+            iterations = min(iterations, spec.iterations - member.iterations)
+        if not (start.kind or start.parent or start.sheet) or (iterations < 2 and member.fit):
+            return
+        shape = self.setting.shape(member.kernel, member.dim)
+        label = f"train the {member.kernel} member of dim {member.dim} from {member.start}"
+        found = yield from call(train_member, label, essential=essential)(
+            self.table,
+            replace(shape, per_axis=per_axis or shape.per_axis),
+            replace(start, held=member.held),
+            iterations,
+            self._seed(member),
+        )
+        _record(member, found, self.table)
+
+    def race_starts(self, kernels: list[str], dim: int, *, essential: bool = False) -> Plan[None]:
+        """Every start of the spec gets a heat in each of these cells, and the best two a final."""
+        spec = self.setting.spec
+        pairs = list(itertools.product(kernels, spec.start_kinds()))
+        if spec.members:
+            rng = np.random.default_rng(seed_for(spec.seed, "members", dim))
+            pairs = [pairs[index] for index in rng.integers(len(pairs), size=spec.members)]
+        heat = policy.SOLE_DIM_ITERATIONS[0] if self.setting.sole_dim else policy.HEAT
+        entered = [
+            (self.enter(self.cells[CellKey(kernel, dim)], kind), Start(kind))
+            for kernel, kind in Counter(pairs).elements()
+        ]
+        yield from gather(
+            self.train(member, start, heat, essential=essential and not place)
+            for place, (member, start) in enumerate(entered)
+        )
+        cells = [cell for cell in self.cells.at(dim) if cell.kernel in kernels]
+        finalists = [member for cell in cells for member in cell.ranked()[:2]]
+        yield from gather(self.train(member, None, 3 * policy.HEAT) for member in finalists)
+
+    def train_from_sheet(self, cell: Cell, sheet: Sheet) -> Plan[None]:
+        member = self.enter(cell, "repeat")
+        yield from self.train(member, Start(sheet=sheet), policy.HEAT)
+        yield from self.train(member, None, 2 * policy.HEAT)
+
+    def copy_sheet(self, cell: Cell, sheet: Sheet) -> Plan[None]:
+        """For a cell that is out of the running, and only has to answer for observed rows."""
+        shape, member = self.setting.shape(cell.kernel, cell.dim), self.enter(cell, "repeat")
+        label = f"keep the {cell.kernel} member of dim {cell.dim}"
+        found = yield from call(member_of_sheet, label, essential=True)(self.table, shape, sheet)
+        _record(member, found, self.table)
+
+    def fit_linear(self, cells: list[Cell]) -> Plan[None]:
+        if not cells:
+            return
+        found = yield from call(linear_members, "fit the linear members", essential=True)(
+            self.setting.table.first(policy.LEARNED_ROWS),
+            [cell.dim for cell in cells],
+            len(self.table.rows),
+        )
+        for place, cell in enumerate(cells):
+            outcome = found if isinstance(found, Failure) else found[place]
+            _record(self.enter(cell, "factors"), outcome, self.table)
+
+    def finish(self, member: Member, sheet: Sheet | None, has_time: bool) -> Plan[None]:
+        """The member that embeds the table takes in more rows, and the time if there is one."""
+        setting, spec = self.setting, self.setting.spec
+        table, label = setting.table.first(policy.EMBEDDED_ROWS), "finish the best member"
+        shape = setting.shape(member.kernel, member.dim)
+        points = spec.inducing_points or policy.sheet_points(len(table.rows), member.dim)
+        if setting.sole_dim:
+            yield from self.train(member, None, spec.iterations or policy.SOLE_DIM_ITERATIONS[1])
+        elif kernel_named(member.kernel).is_linear:
+            rows = setting.table.first(policy.LEARNED_ROWS)
+            found = yield from call(linear_members, label)(rows, [member.dim], len(table.rows))
+            _record(member, found if isinstance(found, Failure) else found[0], table)
+        elif len(table.rows) > len(self.table.rows):
+            if sheet and len(sheet.latents) > len(self.table.rows):
+                lent = replace(shape, inducing_points=points)
+                _record(
+                    member, (yield from call(member_of_sheet, label)(table, lent, sheet)), table
+                )
+            assert member.fit
+            extend = call(extend_member, label)
+            _record(
+                member, (yield from extend(table, member.fit, points, self._seed(member))), table
+            )
+        if has_time and member.fit:
+            iterations, table = (
+                spec.iterations_for(5 * policy.HEAT),
+                table.first(len(member.fit.mean)),
+            )
+            anchor = call(anchor_in_time, "anchor the first axis in time", essential=True)
+            found_in_time = yield from anchor(
+                table, shape, member.fit, iterations, self._seed(member)
+            )
+            _record(member, found_in_time, table)
+
+    def _seed(self, member: Member) -> int:
+        identity = member.kernel, member.dim, member.start, member.copy, member.iterations
+        return seed_for(self.setting.spec.seed, *identity)
+
+
+def _record(member: Member, found: Outcome | Failure, table: Searched) -> None:
+    if isinstance(found, Failure):
+        member.message = found.message
+        if not member.fit:
+            member.status = "skipped" if found is SKIPPED else "failed"
+        return
+    trained = found.trained
+    member.fit, member.rows, member.bound = trained.fit, table.rows, trained.bound
+    member.status = "converged" if trained.converged else "stopped"
+    if collapsed(trained.fit):
+        member.status = "collapsed"
+    member.iterations += trained.iterations
+    if found.retried:
+        member.message = "Started again with less noise, after it collapsed or failed."

@@ -1,0 +1,166 @@
+"""The repeats: each climbs the dims on rows and starts of its own, and all are pooled."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from engplvm.ensemble import policy
+from engplvm.ensemble.held_out import HeldOut, is_linear
+from engplvm.ensemble.repeat_tasks import Fold, Tested, heat_starts, score_curved, score_linear
+from engplvm.ensemble.setting import Setting
+from engplvm.ensemble.training import Shape, Start
+from engplvm.evidence.score import CellKey
+from engplvm.gplvm.optimiser import Trained
+from engplvm.runtime.calls import call, gather
+from engplvm.runtime.search import Plan
+from engplvm.runtime.tasks import Failure, seed_for
+
+_LINEAR_CELLS = 10_000_000  # about 0.3 GB
+
+
+class Repeats:
+    def __init__(self, setting: Setting, on_scores: Callable[[], None]) -> None:
+        self.setting, self.on_scores, table = setting, on_scores, setting.table
+        self.scores = HeldOut(len(table.rows), len(np.unique(table.coding.owners)))
+        self.tested: dict[tuple[int, int], Tested] = {}  # by dim and repeat
+        self.linear_dims: list[int] = []
+        self.curved_dims: list[int] = []
+        is_short = len(table.rows) < policy.MANY_ROWS and setting.effort == 1
+        self.count = setting.spec.repeats or (policy.FOLDS if is_short else 2)
+        self._members: dict[tuple[int, int], Trained] = {}
+
+    def fold(self, repeat: int, rows: int = Fold.SHUFFLED_ROWS) -> Fold:
+        return Fold(
+            self.setting.table.first(rows), repeat, seed_for(self.setting.spec.seed, "fold")
+        )
+
+    def best_repeats(self, dim: int) -> list[int]:
+        """Those whose member at this dim came nearest to the best of any dim on their own fold."""
+
+        def shortfall(repeat: int) -> float:
+            rivals = [t.explained.mean() for (_, r), t in self.tested.items() if r == repeat]
+            return max(rivals) - self.tested[dim, repeat].explained.mean()
+
+        return sorted(sorted(r for d, r in self.tested if d == dim), key=shortfall)
+
+    def climb_linear(self) -> Plan[None]:
+        for top in policy.LINEAR_LADDER:
+            highest = min(top, self.setting.highest_dim)
+            yield from self.try_linear(range(1, highest + 1))
+            cells = [cell for cell in self.scores.cells() if is_linear(cell)]
+            if not self._still_climbing(cells, 3) and highest >= self.setting.wanted_dim:
+                return
+
+    def climb_curved(self, highest: int) -> Plan[None]:
+        for rung in policy.CURVED_LADDER:
+            yield from self.try_curved([min(dim, highest) for dim in rung])
+            cells = [cell for cell in self.scores.cells() if not is_linear(cell)]
+            climbing = self._still_climbing(cells, 1) and self._curvature_pays(cells[-1])
+            if not climbing and rung[-1] >= self.setting.wanted_dim:
+                return
+
+    def try_linear(self, dims: Sequence[int]) -> Plan[None]:
+        if self.setting.linear and (new := sorted(set(dims) - set(self.linear_dims))):
+            self.linear_dims += new
+            yield from gather(self._linear(repeat, new) for repeat in range(self._linear_count))
+            self.on_scores()
+
+    def try_curved(self, dims: Sequence[int]) -> Plan[None]:
+        if self.setting.curved and (new := sorted(set(dims) - set(self.curved_dims))):
+            self.curved_dims = sorted(self.curved_dims + new)
+            yield from gather(self._curved(repeat, new) for repeat in range(self.count))
+            self.on_scores()
+
+    def add_repeats(self, count: int, dims: list[int]) -> Plan[None]:
+        """Curved cells get them only at these dims, which are the ones in doubt."""
+        repeats, linear = range(self.count, count), self._linear_count
+        self.count = count
+        plans = [self._curved(repeat, dims) for repeat in repeats if dims]
+        if self.linear_dims:
+            plans += [self._linear(r, self.linear_dims) for r in range(linear, self._linear_count)]
+        yield from gather(plans)
+        self.on_scores()
+
+    def mend(self, dim: int) -> Plan[None]:
+        """Where a repeat did worse at this dim than the best repeat did, it borrows that one's start.
+
+        Only the order of the rows is borrowed. The member is trained anew without its tested rows.
+        """
+        leader, *others = self.best_repeats(dim)
+        lent = Start(sheet=self.tested[dim, leader].sheet)
+        yield from gather(self._score(dim, repeat, [lent]) for repeat in others)
+        self.on_scores()
+
+    @property
+    def _linear_count(self) -> int:
+        """They are cheap, so they test every row."""
+        return self.setting.spec.repeats or -(-self.count // policy.FOLDS) * policy.FOLDS
+
+    def _still_climbing(self, cells: list[CellKey], back: int) -> bool:
+        if len(cells) <= back or self.setting.status.out_of_time:
+            return False
+        holder = max(cells[:-back], key=self.scores.explained)
+        return any(self.scores.standing(cell, holder) > 1 for cell in cells[-back:])
+
+    def _curvature_pays(self, cell: CellKey) -> bool:
+        flat = [c for c in self.scores.cells() if is_linear(c) and c.dim == cell.dim]
+        return not flat or self.scores.standing(cell, flat[0]) > 0
+
+    def _linear(self, repeat: int, dims: list[int]) -> Plan[None]:
+        assert self.setting.linear
+        rows = max(_LINEAR_CELLS // len(self.setting.table.coding.owners), Fold.SHUFFLED_ROWS)
+        label = f"test the linear cells up to dim {dims[-1]} in repeat {repeat + 1}"
+        found = yield from call(score_linear, label)(self.fold(repeat, rows), dims)
+        if not isinstance(found, Failure):
+            for dim, explained in zip(dims, found, strict=True):
+                self.scores.add(CellKey(self.setting.linear, dim), repeat, explained)
+
+    def _curved(self, repeat: int, dims: list[int]) -> Plan[None]:
+        """Each dim begins from starts of its own, and is then challenged by both its neighbours."""
+        yield from gather(self._heat(dim, repeat) for dim in dims)
+        fits = {d: trained.fit for (d, r), trained in self._members.items() if r == repeat}
+
+        def neighbours(dim: int) -> list[Start]:
+            sides = sorted(d for d in fits if d < dim)[-1:] + sorted(d for d in fits if d > dim)[:1]
+            return [Start(parent=fits[side]) for side in sides]
+
+        yield from gather(self._score(dim, repeat, neighbours(dim)) for dim in dims if dim in fits)
+
+    def _heat(self, dim: int, repeat: int) -> Plan[None]:
+        spec = self.setting.spec
+        kinds = policy.STARTS[repeat % len(policy.STARTS)]
+        if isinstance(spec.starts, list):
+            kinds = tuple(spec.starts[(2 * repeat + step) % len(spec.starts)] for step in (0, 1))
+        starts = [Start(kind) for kind in dict.fromkeys(kinds)]
+        found = yield from call(heat_starts, f"train at dim {dim} in repeat {repeat + 1}")(
+            self.fold(repeat), self._shape(dim), starts, self._heat_length, self._seed(dim, repeat)
+        )
+        if not isinstance(found, Failure):
+            self._members[dim, repeat] = found
+
+    def _score(self, dim: int, repeat: int, challengers: list[Start]) -> Plan[None]:
+        shape, holder = self._shape(dim), self._members[dim, repeat]
+        found = yield from call(score_curved, f"test dim {dim} in repeat {repeat + 1}")(
+            self.fold(repeat),
+            shape,
+            holder,
+            challengers,
+            self._heat_length,
+            self._seed(dim, repeat),
+            (dim, repeat) in self.tested,
+        )
+        if found and not isinstance(found, Failure):
+            self.tested[dim, repeat], self._members[dim, repeat] = found, found.member
+            self.scores.add(CellKey(shape.kernel, dim), repeat, found.explained)
+
+    def _shape(self, dim: int) -> Shape:
+        assert self.setting.curved
+        return replace(self.setting.shape(self.setting.curved, dim), per_axis=False)
+
+    @property
+    def _heat_length(self) -> int:
+        return max(self.setting.spec.iterations_for(4 * policy.HEAT) // 4, 4)
+
+    def _seed(self, dim: int, repeat: int) -> int:
+        return seed_for(self.setting.spec.seed, "repeat", dim, repeat)
