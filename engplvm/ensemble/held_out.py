@@ -69,7 +69,8 @@ class HeldOut:
             return 0.0
         level = max(self.gain(holder).mean, 0)
         unlearnable = (1.01 - level) / np.sqrt(self.rows * self.columns) / max(level, 0.1)
-        shown = policy.STEEPNESS * (self.standing(rival, holder) - policy.BAR)
+        standing = self.standing(rival, holder)
+        shown = policy.STEEPNESS * (standing - policy.BAR)
         return float(np.logaddexp(shown, np.log(unlearnable) if holder.dim else -np.inf))
 
     def _gain(self, cell: CellKey, over: CellKey | None) -> Gain:

@@ -1,5 +1,7 @@
 """Every choice that the search makes, each with its reason."""
 
+from engplvm.specs.ensemble import StartKind
+
 # Rows. A repeat learns from all but one fold of them, and is tested on that fold.
 
 FOLDS = 4  # a quarter is enough to test on, and four repeats then test every row
@@ -19,11 +21,17 @@ SOLE_DIM_ITERATIONS = (
     300,
     700,
 )  # for a start and for the best: with no dims to compare, time is free
-STARTS = ("pca", "isomap"), ("spectral", "isomap_wide"), ("pca", "spectral"), ("isomap", "random")
+STARTS: tuple[tuple[StartKind, ...], ...] = (
+    ("pca", "isomap"),
+    ("spectral", "isomap_wide"),
+    ("pca", "spectral"),
+    ("isomap", "random"),
+)
 CURVED_LADDER = (1, 2, 3), (4,), (5,), (6, 7), (8, 10), (12, 15), (20, 25)
 LINEAR_LADDER = 6, 10, 16, 25  # each rung holds every dim up to it
 MANY_ROWS = 800  # from here two repeats test as many rows as four do on a short table
 MOST_REPEATS = 8
+UNEVEN = 1.5  # repeats that differ by this many times their rows' error hold a failed search
 SURE = 0.8  # more repeats are run below this, if it is the repeats that disagree
 
 # Held-out rows. An axis counts once its gain is `BAR` standard errors above the tolerance.

@@ -16,7 +16,7 @@ from engplvm.matrix import Matrix
 from engplvm.runtime.calls import need
 from engplvm.runtime.search import Plan
 from engplvm.runtime.tasks import seed_for
-from engplvm.scaling import Scaling, fit_scaling
+from engplvm.scaling import fit_scaling
 from engplvm.specs.ensemble import EnsembleSpec
 
 SEARCHED_CHANNELS = 300  # more add time, and nothing about the dim
@@ -36,7 +36,6 @@ class Prepared:
     rows: Array  # not empty, stray or copied; shuffled, so any prefix is a subsample
     strays: Array  # rows so far from all others that they would bend the fit
     searched: Array  # the columns from which the dim is found: all, unless there are very many
-    scaling: Scaling
 
 
 def prepare(spec: EnsembleSpec) -> Plan[Prepared]:
@@ -71,7 +70,7 @@ def prepare_table(
     if len(strays) and len(rows) < 10 * _REFERENCE_ROWS:  # among more, they moved nothing
         sample, coding = coded(rows)
         searched = _most_telling(coding, sample[: 3 * _REFERENCE_ROWS])
-    return Prepared(coding, rows, strays, searched, fit_scaling(sample, scaling))
+    return Prepared(coding, rows, strays, searched)
 
 
 def extremes(values: Matrix) -> tuple[Array, Array]:
@@ -88,7 +87,7 @@ def varying_features(data: TrainingData) -> Array:
 
 
 def row_digests(values: Matrix, columns: Array) -> Array:
-    """[N]: equal for rows that are equal in these columns [D] bool, and 0 for one with only gaps."""
+    """[N]: equal for rows that are equal in these columns [D] bool, and 0 for only gaps."""
     keys = np.random.default_rng(0).integers(2**63, size=len(columns), dtype=np.uint64) * 2 + 1
     keys *= columns
 

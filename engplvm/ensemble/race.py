@@ -92,8 +92,8 @@ class Race:
         top = self._top_dim()
         dims = setting.dims or [top]
         if contest.thorough and not overruled and not setting.dims:
-            doubted = [dim for dim, chance in self.posterior().items() if chance > _IN_DOUBT]
-            dims = sorted({*doubted[:3], top, min(top + 1, setting.highest_dim)} - {0})
+            doubted = [dim for dim, chance in self.posterior().items() if chance > 2 * _IN_DOUBT]
+            dims = sorted({*doubted[:3], top} - {0})
         plans = [contest.enter(dim, curved=self._may_be_curved(dim)) for dim in dims]
         if setting.has_noise_cell:
             plans.append(contest.weighing.score_noise(self.cells[CellKey(setting.lead, 0)]))
@@ -189,7 +189,7 @@ class Race:
         if not above or len(self.repeats.best_repeats(dim)) < 2:
             return False
         gain = scores.gain(CellKey(self.setting.lead, above[0]), CellKey(self.setting.lead, dim))
-        return gain.repeat_error > gain.row_error and gain.mean > 0
+        return gain.repeat_error > policy.UNEVEN * gain.row_error and gain.mean > 0
 
     def _curvature_standing(self, dim: int) -> float:
         """Of the lead kernel over the linear one, at the nearest dim where both were tested."""

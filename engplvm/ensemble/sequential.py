@@ -3,7 +3,7 @@
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.ensemble.posterior import marginals
+from engplvm.ensemble.posterior import marginals, passed_down
 from engplvm.evidence.weights import normalised
 from engplvm.runtime.records import Record
 
@@ -21,7 +21,7 @@ def bounded(log_likelihoods: Array) -> Array:
 
 def running_posterior(result: Record, totals: Array) -> Record:
     """The job's posterior times each cell's likelihood of the rows since; `totals` are its logs."""
-    before = [cell.get("evidence_probability", cell["probability"]) for cell in result["cells"]]
+    before = [cell["evidence_probability"] for cell in result["cells"]]
     with np.errstate(divide="ignore"):
         after = np.exp(normalised(np.log(before) + totals))
     cells = [
@@ -32,17 +32,7 @@ def running_posterior(result: Record, totals: Array) -> Record:
             "probability": probability,
         }
         for cell, total, probability in zip(
-            result["cells"], totals, _passed_down(result["cells"], after.tolist()), strict=True
+            result["cells"], totals, passed_down(result["cells"], after), strict=True
         )
     ]
     return {"cells": cells} | marginals(cells)
-
-
-def _passed_down(cells: list[Record], probabilities: list[float]) -> list[float]:
-    """In results of the first release, a cell passes shares of its probability to lower dims."""
-    for index in sorted(range(len(cells)), key=lambda index: -cells[index]["dim"]):
-        held = probabilities[index]
-        for thinner, share in cells[index].get("thinner_shares", {}).items():
-            probabilities[index] -= held * share
-            probabilities[int(thinner)] += held * share
-    return probabilities

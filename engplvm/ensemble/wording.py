@@ -41,7 +41,7 @@ def summary(result: Record, clusters: int) -> str:
 def _size(posterior: dict[int, float], dim: int) -> str:
     if posterior[dim] >= _LIKELY:
         return f"{_dims(dim)} ({_chance(posterior, dim)})"
-    likeliest, total = [], 0.0
+    likeliest, total = list[int](), 0.0
     for tried in sorted(posterior, key=lambda tried: -posterior[tried]):
         if total < policy.SURE or len(likeliest) < 2:
             likeliest.append(tried)

@@ -235,7 +235,8 @@ def _regress(mapping: Mapping, sites: _Sites) -> _Regression:
     """Bayesian linear regression on whitened features, with each channel's signal refitted."""
     kuu = features(mapping, mapping.inducing)
     whitener, _ = inverse_factor(kuu + _JITTER * np.eye(len(kuu)))
-    gram, products, size = 0.0, 0.0, _BLOCK_NUMBERS // len(kuu)
+    gram, products = np.zeros_like(kuu), np.zeros((len(kuu), len(sites.precision)))
+    size = _BLOCK_NUMBERS // len(kuu)
     for first in range(0, len(sites.draws), size):
         k = features(mapping, sites.draws[first : first + size])
         gram, products = gram + k.T @ k, products + k.T @ sites.values[first : first + size]

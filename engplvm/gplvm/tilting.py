@@ -162,13 +162,13 @@ def tilt(
     """The fields of `Tilted`."""
     # One layout for all callers, so that the loops are compiled once.
     low, high, mean, sharpness = (
-        np.require(part, float, "CW")
+        np.require(part, float, ["C", "W"])
         if np.shape(part) == low.shape
         else np.full(low.shape, part, float)
         for part in (low, high, mean, 1 / np.sqrt(variance))
     )
     if np.any(low < high):
-        parts = _in_runs(low, high, np.require(wild, float, "CW"), mean, sharpness)
+        parts = tuple(_in_runs(low, high, np.require(wild, float, ["C", "W"]), mean, sharpness))
     else:
         parts = _exact(low.ravel(), np.tile(wild, len(low)), mean.ravel(), sharpness.ravel())
     mass, *slopes, excess = (part.reshape(low.shape) for part in parts)

@@ -31,7 +31,7 @@ def dumps(value: Any) -> bytes:
     return msgpack.packb(value, default=_pack)
 
 
-def loads(content: bytes) -> Any:
+def loads(content: bytes | memoryview) -> Any:
     return msgpack.unpackb(content, ext_hook=_unpack, strict_map_key=False)
 
 

@@ -35,13 +35,6 @@ class Failure:
     message: str
 
 
-def make_task(function: str, label: str, *, essential: bool = False, **arguments: Any) -> Task:
-    """A call of `function(data, **arguments)`, which returns a record."""
-    packed = records.dumps(arguments)
-    key = hashlib.sha256(f"{METHOD_VERSION} {function}".encode() + packed).hexdigest()[:32]
-    return Task(key, label, function, packed, essential)
-
-
 def task_for(
     function: Callable[..., Any],
     label: str,
@@ -71,18 +64,13 @@ def execute(task: Task, data: TrainingData) -> bytes | Failure:
     try:
         function, thread_pools = _resolve(task.function)
         arguments = {
-            name: records.restore(record, annotations(function).get(name, Any))
+            name: records.restore(record, annotations(function)[name])
             for name, record in records.loads(task.arguments).items()
         }
         with thread_pools.limit(limits=1):
             return records.dumps(function(data, **arguments))
     except Exception as error:
         return Failure(f"{type(error).__name__}: {error}")
-
-
-def warm_up() -> None:
-    """Pay for the imports before the first task arrives."""
-    _resolve("engplvm.ensemble.member_tasks:train_member")
 
 
 @functools.cache

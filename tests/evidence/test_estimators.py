@@ -15,9 +15,10 @@ from engplvm.evidence.bridge import NODES, slope_at
 from engplvm.evidence.exact import MEAN_VARIANCE, Hyperparameters
 from engplvm.evidence.gaussian import Gaussian
 from engplvm.evidence.mixture import anneal_generation, draw_generation
-from engplvm.evidence.target import Target, log_prior
+from engplvm.evidence.target import Target
 from engplvm.evidence.weights import summarise
 from engplvm.gplvm.observed import Observed
+from engplvm.gplvm.priors import SCALE_FREE
 
 VALUES = np.array([[1.2, -0.7, 0.4, 1.0], [1.1, -0.8, 0.6, 0.9], [-1.0, 0.8, -0.3, -1.4]])
 NOISE, RATIO = 0.05, 20.0
@@ -51,8 +52,8 @@ def gaussian(mean, sd):
 
 def assert_agrees(log_weights, kernel):
     estimate = summarise(np.array(log_weights))
-    assert estimate["standard_error"] < 0.2
-    assert abs(estimate["log_evidence"] - integrated(kernel)) < 3 * estimate["standard_error"]
+    assert estimate.standard_error < 0.2
+    assert abs(estimate.log_evidence - integrated(kernel)) < 3 * estimate.standard_error
 
 
 @pytest.mark.parametrize("kernel", CORRELATIONS)
@@ -90,7 +91,7 @@ def test_bridge_between_kernels(monkeypatch):
 def test_scale_free_prior_is_the_integral_over_the_variance():
     latents = np.random.default_rng(3).normal(size=(4, 2))
     integral, _ = quad(lambda s2: norm.pdf(latents, 0, s2**0.5).prod() / s2, 0, np.inf, epsabs=0)
-    value, gradient = log_prior(latents, "scale_free")
+    value, gradient = SCALE_FREE.log_density(latents)
     assert value == pytest.approx(np.log(integral))
-    nudged, _ = log_prior(latents + 1e-7 * gradient, "scale_free")
+    nudged, _ = SCALE_FREE.log_density(latents + 1e-7 * gradient)
     assert nudged - value == pytest.approx(1e-7 * np.sum(gradient**2), rel=1e-4)

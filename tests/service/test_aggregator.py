@@ -9,7 +9,7 @@ import pytest
 
 from engplvm.runtime import records
 from engplvm.runtime.search import Search
-from engplvm.runtime.tasks import Failure, make_task
+from engplvm.runtime.tasks import Failure, task_for
 from engplvm_services import active_job
 from engplvm_services.aggregator import Aggregator
 from engplvm_services.cluster import Connected, Disconnected
@@ -18,13 +18,17 @@ from engplvm_workers import messages
 from tests.service.harness import PATIENCE, wait_until
 
 
+def add_one(_data, value):
+    return {"value": value + 1}
+
+
 def toy_search(spec, _data):
     """Two stages of `spec.starts` tasks. Each returns its argument plus one."""
 
     def plan(status):
         values = [100 * index for index in range(spec.starts)]
         for _stage in range(2):
-            results = yield [make_task("add", f"add to {value}", value=value) for value in values]
+            results = yield [task_for(add_one, f"add to {v}", False, (v,), {}) for v in values]
             values = [result["value"] for result in results if not isinstance(result, Failure)]
             status.provisional = {"values": values}
         return {"kind": "ensemble", "result": {"values": values}, "model": {}}
@@ -61,7 +65,7 @@ class Bench:
         return message
 
     def finish(self, run):
-        result = records.dumps({"value": records.loads(run.task.arguments)["value"] + 1})
+        result = records.dumps(add_one(None, **records.loads(run.task.arguments)))
         self.aggregator.post(messages.Finished(run.job_id, run.task.key, result))
 
     def interrupt(self, run, suspect):
