@@ -3,19 +3,30 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from engplvm.errors import InputError
+from engplvm.errors import InputError, ReadingNote
 
 if TYPE_CHECKING:
+    from engplvm.annotation import annotate
     from engplvm.client import Client
-    from engplvm.estimators import EnsembleGPLVM, EnsembleGPLVMClassifier
+    from engplvm.estimators import EnsembleGPLVM, EnsembleGPLVMClassifier, EnsembleGPLVMRegressor
 
-__all__ = ["Client", "EnsembleGPLVM", "EnsembleGPLVMClassifier", "InputError"]
+__all__ = [
+    "Client",
+    "EnsembleGPLVM",
+    "EnsembleGPLVMClassifier",
+    "EnsembleGPLVMRegressor",
+    "InputError",
+    "ReadingNote",
+    "annotate",
+]
 
 # Imported on first use, so that workers and `--help` load neither scikit-learn nor pandas.
 _MODULES = {
     "Client": "engplvm.client",
     "EnsembleGPLVM": "engplvm.estimators",
     "EnsembleGPLVMClassifier": "engplvm.estimators",
+    "EnsembleGPLVMRegressor": "engplvm.estimators",
+    "annotate": "engplvm.annotation",
 }
 
 

@@ -9,7 +9,8 @@ import pkgutil
 from typing import Any, Protocol
 
 from engplvm.arrays import Array
-from engplvm.data import RowAnswers, TrainingData
+from engplvm.data import ColumnKind, RowAnswers, TrainingData
+from engplvm.matrix import Matrix
 from engplvm.runtime.local import run_search
 from engplvm.runtime.progress import Monitor, progress_bar
 from engplvm.runtime.records import Record
@@ -23,9 +24,10 @@ class Model(Protocol):
     """What every finished job offers."""
 
     columns: list[str]
+    kinds: list[ColumnKind]
     classes: list[str]
 
-    def predict(self, values: Array) -> RowAnswers:
+    def predict(self, values: Array | Matrix, fills: bool = True) -> RowAnswers:
         """Answers for new rows [N, D], in the user's units and the order of `columns`."""
 
 

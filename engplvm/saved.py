@@ -9,9 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from engplvm import jobs
 from engplvm.errors import InputError
 from engplvm.runtime import records
 from engplvm.runtime.records import Record
+from engplvm.tables import Layout
+from engplvm.tables.names import tidy_name
 
 FORMAT = 2
 FILE_NAME = "model.engplvm"
@@ -22,10 +25,22 @@ _MAGIC = b"engplvm estimator\n"
 @dataclass(frozen=True)
 class SavedModel:
     outcome: Record  # its result has the training table's layout, except in format 1
-    spec: dict[str, Any]  # the fields that were given
+    spec: dict[str, Any]  # empty in format 1
     # Only from an estimator:
     parameters: dict[str, Any] | None = None
     arrays: dict[str, tuple[list[Any], str]] | None = None  # attributes, as items and their dtype
+
+    @property
+    def result(self) -> Record:
+        return self.outcome["result"]
+
+    def open(self) -> tuple[Any, Layout]:
+        """The model, and how to read rows for it."""
+        model = jobs.open_model(self.outcome)
+        if "layout" in self.result:
+            return model, Layout.from_json(self.result["layout"])
+        named = "feature_names_in_" in (self.arrays or {})
+        return model, Layout.of_numbers(list(map(tidy_name, model.columns)), has_header=named)
 
     def to_bytes(self) -> bytes:
         content = records.dumps(self)

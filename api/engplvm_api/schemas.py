@@ -159,6 +159,7 @@ class McmcResult(_Result):
     min_ess: float | None
     max_r_hat: float | None
     converged: bool
+    held_out: dict[str, Any] | None = Field(None, description="Its leave-one-out scores.")
 
 
 Value = float | str | None  # text is a level of a column of words

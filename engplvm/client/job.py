@@ -103,9 +103,9 @@ class Job:
         return table_to_csv(answers)
 
     def draw_completions(
-        self, table: Any, count: int = 5, seed: int = 0, **read_options: Any
+        self, table: Any = None, count: int = 5, seed: int = 0, **read_options: Any
     ) -> "list[pd.DataFrame]":
-        """Copies of a table, each with its gaps drawn afresh, for multiple imputation."""
+        """Copies of a table, by default the job's own, each with its gaps drawn afresh."""
         stacked = self.ask("completions", table, count=count, seed=seed, **read_options)
         return [
             copy.drop(columns=".imp").rename_axis("id")
@@ -114,7 +114,10 @@ class Job:
 
     def ask(self, route: str, table: Any, **options: Any) -> pa.Table:
         """The "predictions" or "completions" of a table, as an Arrow table."""
-        return self._connection.table("POST", f"{self._path}/{route}", **_sending(table, options))
+        path = f"{self._path}/{route}"
+        if table is None and route == "completions":
+            return self._connection.table("GET", path, params=options)
+        return self._connection.table("POST", path, **_sending(table, options))
 
     def decode(self, latents: Any) -> "pd.DataFrame":
         """The columns' values, sds and intervals at latent points [P, Q]."""

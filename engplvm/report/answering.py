@@ -1,19 +1,17 @@
 """Questions about rows, put to a finished model in the same way by every interface."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from engplvm.arrays import Array
 from engplvm.data import RowAnswers
 from engplvm.errors import InputError
 from engplvm.matrix import Matrix
-from engplvm.prediction.outliers import ODD
 from engplvm.report.outputs import Answered, Names, cell_columns, with_notes
-from engplvm.runtime.records import Record
-from engplvm.tables import Layout, Table, new_rows
+from engplvm.tables import NewRows
 
 MOST_FILLS = 25_000_000  # cells in one answer, each of which has a value, an sd and an interval
 
@@ -21,30 +19,16 @@ _ALL = slice(None)
 _MISFIT_SHARE = 0.5
 
 
-@dataclass(frozen=True)
-class Question:
-    """New rows, matched to a model's columns."""
-
-    values: Matrix
-    ids: Sequence[str]
-    notes: Sequence[str]
-    by_position: bool
-
-    @classmethod
-    def read(cls, table: Table, layout: Record) -> Self:
-        return cls(*new_rows(table, Layout.from_json(layout)))
-
-    def __getitem__(self, rows: slice) -> Self:
-        return replace(self, values=Matrix(self.values.stored[rows]), ids=self.ids[rows])
-
-
-def predictions(model: Any, question: Question, fills: bool | None = None) -> Answered:
+def predictions(
+    model: Any, new: NewRows, rows: slice = _ALL, fills: bool | None = None
+) -> Answered:
     """With `fills` omitted, the filled values are given unless they would be too many."""
-    fills, notes = _choose_fills(fills, question.values.shape, question.values.is_sparse)
-    answers = model.predict(question.values[:]) if question.ids else RowAnswers()
-    if question.by_position:
-        notes += _misfit_notes(answers)
-    return Answered(question.ids, answers, Names.of(model), [*question.notes, *notes])
+    values = new.values if rows == _ALL else Matrix(new.values.stored[rows])
+    fills, notes = _choose_fills(fills, values.shape, values.is_sparse)
+    answers = model.predict(values, fills=fills) if len(values) else RowAnswers()
+    if new.by_position and answers.outlier_columns is not None:
+        notes += _misfit_notes(np.array([bool(names) for names in answers.outlier_columns]))
+    return Answered(new.ids[rows], answers, Names.of(model), [*new.notes, *notes])
 
 
 def embedding(model: Any, ids: Sequence[str]) -> Answered:
@@ -54,20 +38,28 @@ def embedding(model: Any, ids: Sequence[str]) -> Answered:
 def training_rows(
     model: Any, ids: Sequence[str], rows: slice = _ALL, fills: bool | None = None
 ) -> Answered:
-    fills, notes = _choose_fills(fills, (len(ids[rows]), len(model.columns)), sparse=False)
-    return Answered(ids, model.training_answers(), Names.of(model), notes)[rows]
+    fills, notes = _choose_fills(
+        fills, (len(ids[rows]), len(model.columns)), getattr(model, "is_sparse", False)
+    )
+    return Answered(ids[rows], model.training_answers(rows, fills), Names.of(model), notes)
 
 
-def completions(model: Any, question: Question, count: int, seed: int) -> list[Answered]:
-    """`count` copies of the rows, each with its gaps drawn afresh, for multiple imputation."""
-    if not hasattr(model, "draw_completions"):
-        raise InputError('Only a model of kind "ensemble" can fill gaps.')
-    rows, columns = question.values.shape
-    check_fills(count * rows * columns, "Ask for fewer tables, or send fewer rows at a time.")
+def completions(model: Any, rows: NewRows | Sequence[str], count: int, seed: int) -> list[Answered]:
+    """Copies of new rows, or of the training rows with these ids, with their gaps drawn afresh."""
+    values, ids, notes = rows[:3] if isinstance(rows, NewRows) else (None, rows, [])
+    cells = count * len(ids) * len(model.columns)
+    check_fills(cells, "Ask for fewer tables, or send fewer rows at a time.")
     return [
-        Answered(question.ids, RowAnswers(values=values), Names.of(model), question.notes)
-        for values in model.draw_completions(question.values[:], count, seed)
+        Answered(ids, RowAnswers(values=drawn), Names.of(model), notes)
+        for drawn in ensemble(model).draw_completions(values, count, seed)
     ]
+
+
+def ensemble(model: Any) -> Any:
+    """The model, if it is of the kind that has latents and fills gaps."""
+    if not hasattr(model, "embedding"):
+        raise InputError('That needs a model of kind "ensemble". This one only classifies.')
+    return model
 
 
 def stacked(completed: Sequence[Answered]) -> pa.Table:
@@ -99,10 +91,7 @@ def check_fills(cells: int, fix: str) -> None:
         raise InputError(f"That is {cells:,} values, and the limit is {MOST_FILLS:,}. {fix}")
 
 
-def _misfit_notes(answers: RowAnswers) -> list[str]:
-    if answers.outlier_score is None or answers.empty is None:
-        return []
-    odd = answers.outlier_score[~answers.empty] > ODD
+def _misfit_notes(odd: Array) -> list[str]:
     if odd.sum() <= _MISFIT_SHARE * len(odd):
         return []
     return [

@@ -42,8 +42,7 @@ class Names:
 
     @classmethod
     def of(cls, model: Any) -> Self:
-        kinds = getattr(model, "kinds", [ColumnKind()] * len(model.columns))
-        return cls(model.columns, kinds, model.classes, getattr(model, "level_names", {}))
+        return cls(model.columns, model.kinds, model.classes, getattr(model, "level_names", {}))
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import engplvm
-from engplvm import estimators
+from engplvm import saved
 
 ARCHIVES = Path(__file__).parents[1] / "service" / "frozen"
 SMALL = {"starts": 2, "iterations": 40, "inducing_points": 12}
@@ -70,7 +70,7 @@ def freeze():
             estimator = getattr(engplvm, kind)(**SMALL, **spec).fit(*table(60, seed=0))
             estimator.save(Path(folder, f"{name}.engplvm"))
             Path(folder, f"{name}.json").write_text(json.dumps(answers_of(estimator, rows)))
-        shutil.make_archive(str(ARCHIVES / f"estimators_{estimators.FORMAT}"), "zip", folder)
+        shutil.make_archive(str(ARCHIVES / f"estimators_{saved.FORMAT}"), "zip", folder)
 
 
 if __name__ == "__main__":

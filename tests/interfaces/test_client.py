@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engplvm import Client, EnsembleGPLVM, EnsembleGPLVMClassifier, InputError, plots
-from engplvm.client import Conflict, JobFailed, NotFound, Unauthorized, Unavailable
+from engplvm import Client, EnsembleGPLVM, EnsembleGPLVMClassifier, InputError, ReadingNote, plots
+from engplvm.client import Conflict, JobFailed, NotFound, ServiceError, Unauthorized, Unavailable
+from tests.interfaces.mixed import QUICK, patients
 from tests.service.harness import QUICK_ENSEMBLE, QUICK_MCMC, curve_csv
 
 FRAME = pd.read_csv(io.BytesIO(curve_csv()), dtype={"id": str}, index_col="id")
@@ -74,6 +75,63 @@ def test_every_view_is_drawn(client, job, tmp_path):
         job.plot("traces")
 
 
+def test_a_downloaded_model_gives_the_services_answers(job, tmp_path):
+    (tmp_path / "model").write_bytes(job.download("model"))
+    loaded = EnsembleGPLVMClassifier.load(tmp_path / "model")
+    assert loaded.random_state == 3
+    pd.testing.assert_frame_equal(loaded.answers_frame(FRAME), job.predict(FRAME))
+
+
+def test_notes_come_with_every_form_of_answer(service, job):
+    with pytest.warns(ReadingNote) as caught:
+        notes = job.predict(VALUES.to_numpy()[:, ::-1]).attrs["notes"]
+    assert notes == [str(warning.message) for warning in caught]
+    assert {warning.filename for warning in caught} == {__file__}
+    assert "by position" in notes[0] and "do not fit" in notes[-1]
+
+    path, rows = f"/v1/jobs/{job.id}/predictions", VALUES.to_numpy()[:, ::-1].tolist()
+    assert service.post(path, json=rows)["notes"] == notes
+    csv = service.http.post(path, json=rows, headers={"Accept": "text/csv"})
+    assert json.loads(csv.headers["Engplvm-Notes"]) == notes
+
+
+def test_a_mixed_table_is_filled_and_completed(service, client):
+    frame, _ = patients(60)
+    job = client.submit(frame, **QUICK).wait()
+    assert set(job.rows()["value_site"]) == {"north", "east", "south"}
+    assert "value_site" not in job.rows(fills=False) and "sd_age" not in job.predict(
+        frame, fills=False
+    )
+
+    first, second = job.draw_completions(count=2)
+    assert first.index.equals(frame.index) and first.notna().all(axis=None)
+    assert (first["age"] != second["age"]).equals(frame["age"].isna())
+    pd.testing.assert_frame_equal(job.draw_completions(frame, 2)[0], first)
+    tables = service.get(f"/v1/jobs/{job.id}/completions", count=2)["tables"]
+    assert [row["values"]["site"] for row in tables[1]] == second["site"].tolist()
+
+
+def test_a_submission_can_be_retried(client):
+    stored = len(client.datasets())
+    first, again = (
+        client.submit(FRAME, idempotency_key="é", name="A", **ENDLESS) for _ in range(2)
+    )
+    first.cancel()
+    assert (again.id, again.status()["name"]) == (first.id, "A")
+    with pytest.raises(InputError, match="different request"):
+        client.submit(FRAME, idempotency_key="é", **QUICK_ENSEMBLE)
+    with pytest.raises(InputError, match="nope"):
+        client.submit(FRAME, label="nope")
+    assert len(client.datasets()) == stored + 1
+
+
+def test_a_job_is_extended_and_renamed(job):
+    child = job.extend(starts=2).wait()
+    child.rename("More starts")
+    status = child.status()
+    assert (status["name"], status["parent_id"]) == ("More starts", job.id)
+
+
 def test_an_upload_says_how_it_was_read(client):
     frame = pd.DataFrame({0: [1.5, 2.5], "mixed": [1, "32 TE"], "when": pd.Timestamp("2024")})
     dataset = client.upload(frame.set_axis(pd.Index([1990, 2001], name="year")))
@@ -86,10 +144,11 @@ def test_an_upload_says_how_it_was_read(client):
 
 
 def test_errors_are_typed(service, client):
-    with pytest.raises(InputError, match="nope"):
-        client.submit(FRAME, label="nope")
-    with pytest.raises(Unauthorized):
-        Client(service.url, "wrong").jobs()
+    for token in ("wrong", "pässwört"):
+        with pytest.raises(Unauthorized):
+            Client(service.url, token).jobs()
+    with pytest.raises(InputError, match="line end"):
+        Client(service.url, "two\nlines")
     with socket.socket() as deaf, pytest.raises(Unavailable, match="engplvm serve"):
         deaf.bind(("127.0.0.1", 0))
         Client(f"http://127.0.0.1:{deaf.getsockname()[1]}", "any").jobs()
@@ -101,6 +160,19 @@ def test_errors_are_typed(service, client):
         job.wait()
     with pytest.raises(Conflict):
         job.result()
+
+
+def test_no_error_of_httpx_escapes(monkeypatch):
+    def login_page(transport, request):
+        return httpx.Response(200, html="Log in first")
+
+    monkeypatch.setattr(httpx.HTTPTransport, "handle_request", login_page)
+    with pytest.raises(ServiceError, match="text/html"):
+        Client("http://service.invalid", "any").cluster()
+    for proxy in ("socks5://proxy.invalid", "socks4://proxy.invalid"):
+        monkeypatch.setenv("all_proxy", proxy)
+        with pytest.raises(ServiceError):
+            Client("http://service.invalid", "any").cluster()
 
 
 def test_the_local_token_is_sent_to_no_other_host(tmp_path, monkeypatch):
@@ -131,6 +203,7 @@ def test_commands_for_a_service(service, cli, monkeypatch):
     assert "<html" in Path("out/report.html").read_text()
     predictions = pd.read_csv(io.StringIO(cli("predict", job, "rows.csv")[1]))
     assert (predictions["label"] == pd.read_csv("rows.csv")["side"]).mean() > 0.9
+    assert cli("predict", "out/model.engplvm", "rows.csv") == cli("predict", job, "rows.csv")
 
     endless = cli("submit", "rows.csv", "--spec", "endless.json")[1].strip()
     assert cli("cancel", endless)[:2] == (0, "cancelled\n")

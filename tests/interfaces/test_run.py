@@ -1,13 +1,19 @@
 """The commands that need no service."""
 
+import io
 import json
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
+from engplvm import EnsembleGPLVMClassifier, EnsembleGPLVMRegressor
+from engplvm.tables import ReadOptions
+from engplvm_api.cli.options import READ_HELP
+from tests.interfaces.mixed import QUICK, patients
 from tests.service.harness import QUICK_ENSEMBLE, QUICK_MCMC, curve_csv
 
 RUN = ("run", "train.csv", "--spec", "spec.json", "--workers", 1, "--out", "out")
@@ -42,6 +48,14 @@ def test_run_writes_the_results_and_replaces_them_only_when_told(cli):
     [row] = pd.read_csv("out/predictions.csv", dtype={"id": str}).to_dict("records")
     assert (row["id"], row["label"], row["value_a"]) == ("007", "right", 1.5)
     assert row["probability_=1+1"] < 0.5
+    assert "provisional.json has the answer so far" in output
+    assert cli("predict", "out", "new.csv")[1] == Path("out/predictions.csv").read_text()
+    train = pd.read_csv("train.csv")
+    assert EnsembleGPLVMClassifier.load("out/model.engplvm").score(train, train["side"]) > 0.9
+
+    train[["c", "d", "a", "b"]].to_csv("shuffled.csv", header=False, index=False)
+    code, _, notes = cli("predict", "out/model.engplvm", "shuffled.csv")
+    assert (code, "by position" in notes, "do not fit" in notes) == (0, True, True)
 
     code, _, error = cli(*RUN)
     assert (code, "--overwrite" in error, len(written())) == (2, True, 6)
@@ -49,6 +63,42 @@ def test_run_writes_the_results_and_replaces_them_only_when_told(cli):
     code, output, _ = cli(*RUN, "--overwrite")
     assert (code, "R-hat" in output) == (0, True)
     assert written() == {"result.json", "model.engplvm", "draws.nc", "report.html"}
+    assert EnsembleGPLVMClassifier.load("out/model.engplvm").score(train, train["side"]) > 0.8
+    assert cli("complete", "out", "new.csv")[0] == 2
+
+
+def test_a_mixed_table_from_flags_to_completed_tables(cli):
+    frame, cost = patients()
+    frame.assign(cost=cost, ward=["A", "B"] * 60).to_csv("train.csv")
+    Path("spec.json").write_text(json.dumps(QUICK))
+    flags = "--target", "cost", "--covariates", "ward", "--type", "pain=none,mild,severe"
+    code, output, _ = cli(*RUN, *flags, "--repeats", 1)
+    assert code == 0
+    for shown in ('"pain" (ordinal)', '"visits" (count)', 'Covariates: "ward"', "RMSE"):
+        assert shown in output
+    assert "probability" not in output  # one dim and one kernel were tried
+
+    train = pd.read_csv("train.csv", index_col="id")
+    answers = pd.read_csv(io.StringIO(cli("predict", "out", "train.csv", "--no-fills")[1]))
+    assert not answers.filter(regex="^(value|sd|low|high|level)_").size
+    loaded = EnsembleGPLVMRegressor.load("out/model.engplvm")
+    np.testing.assert_allclose(answers["prediction"], loaded.predict(train))
+
+    stacked = pd.read_csv(io.StringIO(cli("complete", "out", "train.csv", "--count", 3)[1]))
+    assert stacked.notna().all(axis=None) and stacked[".imp"].tolist() == sorted([1, 2, 3] * 120)
+    assert set(stacked["site"]) == {"north", "east", "south"}
+    assert (stacked.groupby(".id")["age"].nunique() > 1)[train.index].equals(train["age"].isna())
+
+
+def test_a_model_that_cannot_be_used_is_named(cli):
+    code, _, error = cli("predict", "absent.engplvm", "new.csv")
+    assert (code, "no file absent.engplvm" in error) == (2, True)
+    code, _, error = cli("predict", "train.csv", "new.csv")
+    assert (code, "train.csv is not a saved" in error) == (2, True)
+
+
+def test_the_help_lists_every_read_option():
+    assert all(name in READ_HELP for name in ReadOptions.model_fields)
 
 
 @pytest.mark.parametrize(
@@ -60,6 +110,7 @@ def test_run_writes_the_results_and_replaces_them_only_when_told(cli):
         (["--out", "new.csv/out"], "Cannot write to the folder new.csv/out"),
         (["--spec", "new.csv"], "new.csv is not JSON"),
         (["--seed", "-1"], "seed"),
+        (["--type", "count"], "COLUMN=TYPE"),
         (["--read", "decimal=x"], "decimal: Input should be"),
         (["--read", "separator=;"], "No column of numbers"),
         (["--read", "decimal=,"], "--read decimal=VALUE"),

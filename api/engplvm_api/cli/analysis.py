@@ -8,12 +8,11 @@ from joblib import cpu_count
 from engplvm import jobs, saved
 from engplvm.errors import InputError
 from engplvm.report import answering
-from engplvm.report.answering import Question
 from engplvm.report.outputs import Answered
 from engplvm.report.views import views
 from engplvm.runtime.progress import Monitor, Provisional
 from engplvm.specs import parse_spec
-from engplvm.tables import Table, read_table, training_rows
+from engplvm.tables import NewRows, Table, new_rows, read_table, training_rows
 from engplvm_api.cli import display
 from engplvm_api.cli.folder import PROVISIONAL, OutputFolder
 from engplvm_api.web.report import SHOWN_PREDICTIONS, render_report
@@ -28,25 +27,24 @@ class Analysis:
         if fields.get("extends"):
             raise InputError('"extends" names a job of a service. Use `engplvm submit`.')
         self._spec = parse_spec(fields)
-        self._data, self._ids, layout = training_rows(table, self._spec)
-        self._layout = layout.to_json()
+        self._data, self._ids, self._layout = training_rows(table, self._spec)
         jobs.check_job(self._spec, self._data)
         self._table, self._title, self._fills = table, title, fills
         self._check_fills(len(self._ids))
-        self._question: Question | None = None
-        display.show_reading(self._layout)
+        self._new: NewRows | None = None
+        display.show_reading(self._layout.to_json())
 
     def also_predict(self, table: Table) -> None:
-        self._question = Question.read(table, self._layout)
-        self._check_fills(len(self._question.ids))
-        display.say(f"Read {len(self._question.ids):,} new rows.", *self._question.notes)
+        self._new = new_rows(table, self._layout)
+        self._check_fills(len(self._new.ids))
+        display.say(f"Read {len(self._new.ids):,} new rows.", *self._new.notes)
 
     def run(self, folder: OutputFolder | None, workers: int | None) -> Answered | None:
         """Train, show the result and write the files. Returns the answers for the new rows."""
         outcome = jobs.run_here(
             self._spec,
             self._data,
-            self._layout,
+            self._layout.to_json(),
             workers=workers or cpu_count(),
             shown=True,
             monitor=_monitor(folder) if folder else None,
@@ -57,9 +55,9 @@ class Analysis:
             model_file = saved.SavedModel(outcome, self._spec.model_dump(mode="json"))
             folder.write(saved.FILE_NAME, model_file.to_bytes())
         model, predictions = jobs.open_model(outcome), None
-        if self._question:
-            predictions = answering.predictions(model, self._question, self._fills)
-            display.show_notes(predictions.notes[len(self._question.notes) :])
+        if self._new:
+            predictions = answering.predictions(model, self._new, fills=self._fills)
+            display.show_notes(predictions.notes[len(self._new.notes) :])
         if folder:
             self._write(folder, model, outcome["result"], predictions)
             display.say("", str(folder))

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -19,9 +19,10 @@ def demo(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Run the main job on a real table of wines."""
+    fields = options.JobFlags(spec).fields()
+    _start_workers(fields, workers)
     from engplvm_api.cli import analysis
 
-    fields = options.JobFlags(spec).fields()
     folder = OutputFolder(out, overwrite=overwrite, inputs=[spec]) if out else None
     analysis.run_demo(fields, folder, workers)
 
@@ -43,9 +44,10 @@ def run(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Analyse a table on this machine, with no service, and save the model."""
+    fields = flags.fields()
+    _start_workers(fields, workers)
     from engplvm_api.cli import analysis, files
 
-    fields = flags.fields()
     with files.blaming(table, "--read"):
         training = files.read_file(table, read)
     job = analysis.Analysis(training, fields, table.name, fills)
@@ -93,3 +95,11 @@ def serve(
     from engplvm_api import serve as service
 
     service.serve(host, port, data_dir, workers, ray_address)
+
+
+def _start_workers(fields: dict[str, Any], workers: int | None) -> None:
+    """They import TensorFlow while this process imports the rest and reads the table."""
+    from engplvm.runtime.crews import start_import
+
+    if workers != 1 and fields.get("kind", "ensemble") == "ensemble":
+        start_import()

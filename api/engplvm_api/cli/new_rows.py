@@ -95,16 +95,14 @@ class _Source:
         return job.ask(route, self._table, **options.read_fields(self._read) | choices)
 
     def _ask_file(self, file: Path, route: str, choices: dict[str, Any]) -> Any:
-        from engplvm import jobs
         from engplvm.report import answering
         from engplvm.saved import read_model
+        from engplvm.tables import new_rows
         from engplvm_api.cli import files
 
-        outcome = read_model(file).outcome
-        model = jobs.open_model(outcome)
+        model, layout = read_model(file).open()
         with files.blaming(self._table, "--read"):
-            table = files.read_file(self._table, self._read)
-            question = answering.Question.read(table, outcome["result"]["layout"])
+            new = new_rows(files.read_file(self._table, self._read), layout)
         if route == "predictions":
-            return answering.predictions(model, question, **choices).to_table()
-        return answering.stacked(answering.completions(model, question, **choices))
+            return answering.predictions(model, new, **choices).to_table()
+        return answering.stacked(answering.completions(model, new, **choices))

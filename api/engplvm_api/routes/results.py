@@ -62,9 +62,15 @@ class PredictionOptions(RowOptions, ReadOptions):
     pass
 
 
-class CompletionOptions(ReadOptions):
+class Draws(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
     count: int = Field(5, ge=1, le=1000, description="How many tables to draw.")
     seed: int = Field(0, ge=0, lt=2**63)
+
+
+class CompletionOptions(Draws, ReadOptions):
+    pass
 
 
 class CellChoice(BaseModel):
@@ -154,6 +160,15 @@ async def predict_rows(
     return await _rows(lane, "answers:predictions", job, *question, media=media)
 
 
+@router.get("/completions", response_model=schemas.Completions, responses=_FLAT)
+async def complete_training_rows(
+    service: CurrentService, job: Ensemble, draws: Annotated[Draws, Query()], media: MediaType
+) -> Response:
+    """Several copies of the training table with its gaps drawn afresh, for multiple imputation."""
+    question = None, draws.count, draws.seed
+    return await _rows(service.predictor.bulk, "answers:completions", job, *question, media=media)
+
+
 @router.post(
     "/completions", response_model=schemas.Completions, responses=_FLAT, openapi_extra=TABLE_BODY
 )
@@ -164,8 +179,8 @@ async def complete_rows(
     options: Annotated[CompletionOptions, Query()],
     media: MediaType,
 ) -> Response:
-    """Several copies of a table, each with its gaps drawn afresh, for multiple imputation."""
-    question = table.content, _reading(options), options.count, options.seed
+    """The same for new rows."""
+    question = (table.content, _reading(options)), options.count, options.seed
     return await _rows(service.predictor.bulk, "answers:completions", job, *question, media=media)
 
 

@@ -16,13 +16,13 @@ from pydantic_core import to_json
 
 from engplvm.errors import InputError
 from engplvm.jobs import open_model
+from engplvm.matrix import Matrix
 from engplvm.report import answering, outputs
-from engplvm.report.answering import Question
 from engplvm.report.outputs import Answered, Names
 from engplvm.runtime import records
 from engplvm.runtime.records import Record
 from engplvm.saved import SavedModel
-from engplvm.tables import ReadOptions
+from engplvm.tables import Layout, ReadOptions, new_rows
 from engplvm_services.predictor.reading import read_table
 from engplvm_services.store.files import JobFiles
 
@@ -37,13 +37,15 @@ class _Job:
     model: Any  # of the job's kind, which the caller has checked
     result: Record
     ids: list[str]
-    layout: Record
+    layout: Layout
 
 
 @functools.lru_cache(maxsize=8)
 def open_job(files: JobFiles) -> _Job:
     outcome = records.loads(files.outcome.read_bytes())
-    return _Job(open_model(outcome), outcome["result"], **records.loads(files.rows.read_bytes()))
+    rows = records.loads(files.rows.read_bytes())
+    layout = Layout.from_json(rows["layout"])
+    return _Job(open_model(outcome), outcome["result"], rows["ids"], layout)
 
 
 def import_models() -> None:
@@ -54,7 +56,8 @@ def import_models() -> None:
 def rehearse(files: JobFiles) -> None:
     """A process's first prediction loads compiled code, which takes a second."""
     if not open_job.cache_info().currsize:
-        open_job(files).model.predict(records.loads(files.data.read_bytes())["values"][:1])
+        values = Matrix.from_record(records.loads(files.data.read_bytes())["values"])
+        open_job(files).model.predict(values[:1])
 
 
 def predictions(
@@ -66,20 +69,20 @@ def predictions(
     media_type: str,
 ) -> Reply:
     job = open_job(files)
-    question = Question.read(read_table(content, options), job.layout)
-    answered = answering.predictions(job.model, question[page], fills)
-    return _reply(answered, len(question.ids), media_type)
+    new = new_rows(read_table(content, options), job.layout)
+    return _reply(answering.predictions(job.model, new, page, fills), len(new.ids), media_type)
 
 
 def completions(
-    files: JobFiles, content: bytes, options: ReadOptions, count: int, seed: int, media_type: str
+    files: JobFiles, sent: tuple[bytes, ReadOptions] | None, count: int, seed: int, media_type: str
 ) -> Reply:
+    """Of the table that was sent, or else of the training table."""
     job = open_job(files)
-    question = Question.read(read_table(content, options), job.layout)
-    tables = answering.completions(job.model, question, count, seed)
+    rows = new_rows(read_table(*sent), job.layout) if sent else job.ids
+    tables = answering.completions(job.model, rows, count, seed)
     if media_type != outputs.JSON:
         return _flat_reply(answering.stacked(tables), media_type)
-    body = [b'{"notes":%s,"tables":[' % _json(question.notes)]
+    body = [b'{"notes":%s,"tables":[' % _json(tables[0].notes)]
     for index, table in enumerate(tables):
         body += [b",[" if index else b"[", *_json_rows(table), b"]"]
     return [*body, b"]}"], []
@@ -131,9 +134,8 @@ def log_likelihoods(
 ) -> tuple[int, list[float]]:
     """The number of rows, and each cell's log likelihood of them all."""
     job = open_job(files)
-    question = Question.read(read_table(content, options), job.layout)
-    values, ids = question.values, question.ids
-    by_row = job.model.log_likelihoods(values[:])
+    values, ids, *_ = new_rows(read_table(content, options), job.layout)
+    by_row = job.model.log_likelihoods(values)
     # The log cannot be amended, so one such row would spoil every later posterior.
     if (unusable := np.flatnonzero(~(np.abs(by_row) < 1e200).all(axis=1))).size:
         raise InputError(
