@@ -26,7 +26,7 @@ from engplvm.runtime.progress import Monitor
 from engplvm.runtime.records import Record
 from engplvm.saved import SavedModel, read_model
 from engplvm.specs import parse_spec
-from engplvm.tables import new_rows, training_rows
+from engplvm.tables import as_table, new_rows, training_rows
 from engplvm.tables.table import NO_HEADER
 
 if TYPE_CHECKING:
@@ -160,6 +160,9 @@ class Ensemble(BaseEstimator):
     def _adopt(self, saved: SavedModel) -> Self:
         self._saved, self.result_ = saved, saved.result
         self.model_, self._layout = saved.open()
+        for column in self._layout.columns:
+            if column.role == "id":  # answers go by position here, so none is ever missed
+                column.role = "ignored"
         self.n_features_in_ = len(self.model_.columns)
         if saved.parameters is None and self._layout.has_header:
             self.feature_names_in_ = np.array(self.model_.columns, object)
@@ -184,11 +187,12 @@ class Ensemble(BaseEstimator):
     def _new_rows(self, X: Any) -> Matrix:
         """A job's model picks its columns by name. One fitted here wants the same again."""
         check_is_fitted(self)
-        X, names = inputs.checked(X, self), None
-        if self._saved.parameters is not None:
-            validate_data(self, X, reset=False, skip_check_array=True)
-            names = [column.name for column in self._layout.columns]
-        rows = new_rows(inputs.table_of(X, names), self._layout)
+        if self._saved.parameters is None:
+            table = as_table(X) if hasattr(X, "obs") else inputs.table_of(inputs.checked(X, self))
+        else:
+            X = validate_data(self, inputs.checked(X, self), reset=False, skip_check_array=True)
+            table = inputs.table_of(X, [column.name for column in self._layout.columns])
+        rows = new_rows(table, self._layout)
         warn_of(rows.notes, depth=2)
         return rows.values
 
