@@ -10,6 +10,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 
 from benchmarks import classification_peers, supervised, support
+from benchmarks.public_tables import table_path
 from engplvm.tables.kinds import infer_kinds
 
 NUMERIC = "ionosphere", "guo_qpcr", "pima", "wisconsin", "oil_train", "wine", "digits"
@@ -64,7 +65,7 @@ def print_scores(inputs, tables, seeds, specs, peers):
 
 
 def print_usps(inputs, spec, sizes):
-    usps = np.load(inputs / "data" / "real" / "usps.npz")
+    usps = np.load(table_path(inputs, "usps"))
     train, labels, rows = usps["X_train"].astype(float), usps["y_train"].astype(int), []
     for size in sizes:
         chosen = np.sort(np.random.default_rng(0).permutation(len(train))[:size])

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn import datasets
 
+from benchmarks.public_tables import table_path
 from engplvm import jobs
 from engplvm.data import ColumnKind, TrainingData
 from engplvm.matrix import Matrix
@@ -18,18 +19,18 @@ from engplvm.tables.kinds import infer_kinds
 NARROW_SEARCH = {"dims": [1], "kernels": ["linear"], "starts": 1, "repeats": 1}
 
 _OURS = "engplvm.classification", "engplvm.regression", "engplvm.supervision"
-# The file under data/, the column to predict, and the columns to leave out.
+# The public table, the column to predict, and the columns to leave out.
 _FILES = {
-    "german_credit": ("real/german_credit", "risk", []),
-    "titanic": ("real/titanic", "survived", []),
-    "horse_colic": ("real/horse_colic", "surgical_lesion", ["id"]),
-    "pbmc_logged": ("real/pbmc_logged", "cell_type", ["id"]),
-    "tecator": ("real/tecator", "fat", []),
-    "concrete": ("real/concrete", "compressive_strength", []),
-    "credit_amount": ("real/german_credit", "amount", []),
-    "red_wine": ("as_found/winequality-red", "quality", []),
+    "german_credit": ("german_credit", "risk", []),
+    "titanic": ("titanic", "survived", []),
+    "horse_colic": ("horse_colic", "surgical_lesion", ["id"]),
+    "pbmc_logged": ("pbmc_logged", "cell_type", ["id"]),
+    "tecator": ("tecator", "fat", []),
+    "concrete": ("concrete", "compressive_strength", []),
+    "credit_amount": ("german_credit", "amount", []),
+    "red_wine": ("winequality-red", "quality", []),
     "penguins": (
-        "as_found/penguins_raw",
+        "penguins_raw",
         "Body Mass (g)",
         ["studyName", "Sample Number", "Individual ID", "Date Egg", "Comments", "Region", "Stage"],
     ),
@@ -42,7 +43,7 @@ def load(inputs, name):
         values, truth = getattr(datasets, f"load_{name}")(return_X_y=True)
         return values, truth, infer_kinds(values)
     file, wanted, left_out = _FILES.get(name, (name, "label", []))
-    frame = pd.read_csv(inputs / "data" / f"{file}.csv", sep=";" if name == "red_wine" else ",")
+    frame = pd.read_csv(table_path(inputs, file), sep=";" if name == "red_wine" else ",")
     frame = frame.drop(columns=left_out).dropna(subset=wanted)
     truth, levels = frame.pop(wanted).to_numpy(), {}
     for place, (column, cells) in enumerate(frame.items()):
