@@ -42,6 +42,7 @@ class EnsembleModel:
             stored.classes,
             stored.kinds,
         )
+        self.is_sparse = stored.values.is_sparse
         self.level_names = {
             self.columns[column]: level_names(likelihood, self.kinds[column])
             for column, likelihood, _ in self.predictor.units.coding.modelled

@@ -24,7 +24,8 @@ _MOST_CELLS = 60_000_000  # in a table with more, only the searched columns are 
 _WIDE = 2000
 _LINEAR_ROWS, _LINEAR_CELLS, _SAMPLED_CELLS = 3000, 2_500_000, 30_000_000
 _LOCAL_ROWS = 20_000 * FOLDS
-_LOCAL_MEMBERS, _LOCAL_STEP = 6, 1.5  # each has that many times fewer patches than the last
+_LOCAL_MEMBERS = 6  # in pairs of a sharp one and a smooth one
+_LOCAL_STEP = 2.25  # each pair has this many times fewer patches than the last
 _ROWS_A_PATCH = 3.0  # in the finest, times the root of the number of channels
 _MOST_PATCHES, _MOST_LOCAL_NUMBERS = 1200, 1_000_000
 _FULL_LADDER, _WIDEST_LOCAL = 100, 400  # channels: between these, two local members must do
@@ -59,7 +60,7 @@ def train_predictors(
         # On a very long table, each member learns from rows of its own.
         own = rows if len(rows) <= _LOCAL_ROWS else _shard(rows, rung)
         return call(train_local, f"train a local member of {patches} patches")(
-            groundwork, own, patches, seed_for(spec.seed, "local", rung)
+            groundwork, own, patches, rung % 2 == 1, seed_for(spec.seed, "local", rung)
         )
 
     training, trained = yield from both(
@@ -84,7 +85,9 @@ def _patch_counts(rows: int, channels: int) -> list[int]:
     finest = min(rows / (_ROWS_A_PATCH * channels**0.5), affordable)
     rungs = np.arange(_LOCAL_MEMBERS if channels <= _FULL_LADDER else 2)
     return [
-        count for count in np.round(finest / _LOCAL_STEP**rungs).astype(int).tolist() if count > 1
+        count
+        for count in np.round(finest / _LOCAL_STEP ** (rungs // 2)).astype(int).tolist()
+        if count > 1
     ]
 
 

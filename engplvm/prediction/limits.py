@@ -51,7 +51,9 @@ class Limits:
         floor[constant] = ceiling[constant] = coding.constants[constant]
         whole = (levelled | (types == "count")) & ~np.any(values % 1 > 0, axis=0)
         floor, ceiling = np.fmin(floor, lowest), np.fmax(ceiling, highest)
-        return cls(floor, ceiling, lowest, highest, np.sum(~np.isnan(values), axis=0), whole, rounding)
+        return cls(
+            floor, ceiling, lowest, highest, np.sum(~np.isnan(values), axis=0), whole, rounding
+        )
 
     def nearest(self, values: Array, columns: Array | list[int] | int) -> Array:
         """The possible values nearest to these, in those columns."""

@@ -1,7 +1,9 @@
 """A table as a patchwork of Gaussians, each a linear GPLVM of the rows near its centre.
 
 More rows buy more and smaller patches, so the detail grows with the table. A patch has few rows
-for its covariance, so that is drawn toward the average of all the patches'.
+for its covariance, and there are two ways to make do. Sharp patches keep their rows to themselves,
+and are drawn toward the average of all the patches: that suits clumps and repeats. Smooth patches
+share their rows, and keep only the directions that stand above the noise: that suits a sheet.
 """
 
 from dataclasses import dataclass
@@ -15,10 +17,12 @@ from engplvm.gplvm.kernels import squared_distances
 from engplvm.prediction.gaussians import Conditioned, Gaussians
 from engplvm.prediction.projection import Opinion, in_blocks
 
-_NEAREST = 4  # patches that a row is tried under
-_FREEDOM = 20.0  # each patch is a Student-t, so that a row between patches is not sure of one
+_NEAREST = 5  # patches that a row is tried under
+_FREEDOM = 8.0  # each patch is a Student-t, so that a row between patches is not sure of one
 _PRIOR_ROWS_A_CHANNEL = 0.5
 _LEAST_VARIANCE = 1e-3  # of a channel's: levels and repeated values would let a patch collapse
+_SHARING = 0.15  # the power of its weights by which a row is shared among smooth patches
+_SPARE_NOISE = 1.2  # for the error in a smooth patch's centre and directions
 _CLUSTERING_ROUNDS = 4
 
 
@@ -55,28 +59,34 @@ class LocalMember:
     shares: Array  # [K]
 
     @classmethod
-    def from_moments(cls, moments: Moments, spread: Array, shrinkage: float) -> "LocalMember":
+    def from_moments(
+        cls, moments: Moments, spread: Array, shrinkage: float, smooth: bool
+    ) -> "LocalMember":
         """`spread` [C] is the channels' sd, and `shrinkage` the share of correlations to drop."""
         kept = moments.counts >= min(1.0, moments.counts.max())
         counts, sums = moments.counts[kept], moments.sums[kept]
         means = sums / counts[:, None]
         scatter = moments.squares[kept] - sums[:, :, None] * means[:, None]
-        pooled = scatter.sum(axis=0) / counts.sum()
-        diagonal = shrinkage * pooled.diagonal() + _LEAST_VARIANCE * spread**2
-        prior_rows = _PRIOR_ROWS_A_CHANNEL * len(spread)
-        scatter += prior_rows * ((1 - shrinkage) * pooled + np.diag(diagonal))
-        scatter /= (counts + prior_rows)[:, None, None]
-        variances = np.einsum("kcc->kc", scatter).copy()
-        return cls(Gaussians.of(means, scatter), variances, counts / counts.sum())
+        pooled, least = scatter.sum(axis=0) / counts.sum(), _LEAST_VARIANCE * spread**2
+        if smooth:
+            covariances = _above_noise(scatter, counts, np.sqrt(pooled.diagonal() + least))
+        else:
+            usual = (1 - shrinkage) * pooled + np.diag(shrinkage * pooled.diagonal() + least)
+            rows = _PRIOR_ROWS_A_CHANNEL * len(spread)
+            covariances = (scatter + rows * usual) / (counts + rows)[:, None, None]
+        variances = np.einsum("kcc->kc", covariances).copy()
+        return cls(Gaussians.of(means, covariances), variances, counts / counts.sum())
 
     def opine(self, scores: Array) -> Opinion:
         return in_blocks(self._opine, scores, self._numbers_a_row)
 
-    def moments(self, scores: Array) -> Moments:
+    def moments(self, scores: Array, smooth: bool) -> Moments:
         """The E step."""
         near = in_blocks(self._nearest, scores, self._numbers_a_row)
         given, weights, _ = self._weigh(scores, near)
-        used = weights.ravel() > 0.01
+        if smooth:
+            weights = (weights / weights.max(axis=1, keepdims=True)) ** _SHARING
+        used = weights.ravel() > 0.03
         parts = near.ravel(), weights.ravel(), given.expected, given.variance
         return Moments.of(len(self.shares), *(part[used] for part in parts))
 
@@ -141,3 +151,18 @@ def first_moments(filled: Array, doubt: Array, patches: int, rng: np.random.Gene
 
 def _nearest_centres(rows: Array, centres: Array) -> Array:
     return in_blocks(lambda run: squared_distances(run, centres).argmin(axis=1), rows, len(centres))
+
+
+def _above_noise(scatter: Array, counts: Array, units: Array) -> Array:
+    """Covariances [K, C, C] that keep only the directions which noise alone would not give.
+
+    Those of n rows of noise with variance s reach s (1 + √(C / n))² (Marchenko and Pastur).
+    """
+    freedom, squares = np.maximum(counts - 1, 1)[:, None], np.outer(units, units)
+    sizes, axes = np.linalg.eigh(scatter / freedom[:, :, None] / squares)
+    noise, edges = 1.0, (1 + np.sqrt(len(units) / freedom)) ** 2
+    for _ in range(6):
+        faint = sizes <= np.maximum(noise * edges, sizes.min())
+        noise = max(np.average(sizes, weights=faint * freedom), _LEAST_VARIANCE)
+    sizes = np.where(faint, _SPARE_NOISE * noise, np.maximum(sizes, noise))
+    return (axes * sizes[:, None]) @ axes.swapaxes(1, 2) * squares

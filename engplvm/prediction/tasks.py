@@ -74,7 +74,7 @@ def train_linear(
 
 
 def train_local(
-    data: TrainingData, groundwork: Groundwork, rows: Array, patches: int, seed: int
+    data: TrainingData, groundwork: Groundwork, rows: Array, patches: int, smooth: bool, seed: int
 ) -> tuple[LocalMember, Tested]:
     """Each understudy starts afresh, since a patch has too few rows to forget any of them.
 
@@ -88,20 +88,20 @@ def train_local(
     filled, doubt = np.where(gaps, opinion.expected, scores), gaps * opinion.variance
 
     def fitted(moments: Moments) -> LocalMember:
-        return LocalMember.from_moments(moments, units.spread, shrinkage)
+        return LocalMember.from_moments(moments, units.spread, shrinkage, smooth)
 
     understudies = {}
     for fold in trial.tried_folds:
         held = trial.rows[trial.folds == fold]
         kept, rest = ~np.isin(starting, held), later[~np.isin(later, held)]
         member = fitted(first_moments(filled[kept], doubt[kept], patches, rng))
-        if gaps.any():  # the patches' own fills replace the linear member's
-            member = fitted(member.moments(scores[kept]))
-        moments = member.moments(scores[kept])
+        if gaps.any() and not smooth:  # the patches' own fills replace the linear member's
+            member = fitted(member.moments(scores[kept], smooth))
+        moments = member.moments(scores[kept], smooth)
         for block in np.array_split(rest, len(rest) * len(units.spread) // _BLOCK_CELLS + 1):
-            moments += member.moments(units.to_model(data.values[block]))
+            moments += member.moments(units.to_model(data.values[block]), smooth)
         understudies[fold] = fitted(moments)
-    member = fitted(moments + member.moments(tried.scores[trial.folds == fold]))
+    member = fitted(moments + member.moments(tried.scores[trial.folds == fold], smooth))
     return member, trial.test(tried, member, understudies.__getitem__)
 
 
