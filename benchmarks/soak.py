@@ -1,11 +1,13 @@
-"""Kill actors, nodes, the head and the service at random, and check that nothing is lost.
+"""Kill and cut off the parts of a cluster at random, and check that nothing is lost or changed.
 
-It starts its own cluster on loopback, restarts what dies as Docker would, and signals only
-processes that it started. It exits with 1 if a dataset or job is lost or a result differs.
+A head, two workers and the service each run on a host made of namespaces, with no route out. What
+dies is restarted, as Docker would. It exits with 1 if anything is lost, damaged or different.
 """
 
 import argparse
+import os
 import random
+import subprocess
 import sys
 import tempfile
 import time
@@ -16,110 +18,127 @@ from pathlib import Path
 import psutil
 
 from benchmarks.support import print_table
-from tests.service.harness import (
-    QUICK_ENSEMBLE,
-    QUICK_MCMC,
-    RayCluster,
-    Service,
-    curve_csv,
-    wait_until,
-)
+from tests.service.harness import BIN, QUICK_ENSEMBLE, QUICK_MCMC, curve_csv, wait_until
+from tests.service.hosts import ISOLATED, Deployment
 
-VICTIMS = {"actor": 26, "node": 10, "service": 6, "driver": 4, "head": 4}  # in 50 kills
-MAX_KILLS_A_TASK = 2
+BLOWS = {  # in 200
+    "kill an actor": 124,
+    "kill a node": 12,
+    "kill the driver": 5,
+    "kill the service": 6,
+    "kill the head": 3,
+    "cut a worker off briefly": 32,
+    "cut the service or the head off briefly": 12,
+    "cut a worker off until it is given up": 5,
+    "cut the head off until it is given up": 1,
+}
+MAX_BLOWS_A_TASK = 2  # at its third death, a task is rightly given up
 SPECS = [
-    {**QUICK_MCMC, "chains": 6, "draws": 100},
-    {**QUICK_MCMC, "chains": 6, "draws": 100, "scheme": "aa", "seed": 1},
-    {**QUICK_ENSEMBLE, "label": "side", "starts": 3},
+    {**QUICK_MCMC, "chains": 8, "draws": 60},
+    {**QUICK_MCMC, "chains": 8, "draws": 60, "scheme": "aa", "seed": 1},
+    {**QUICK_ENSEMBLE, "label": "side"},
 ]
-TURNS = [0, 1, 0, 2, 0, 1, 0, 1]  # few ensembles, as each new actor imports TensorFlow for them
-TABLE = curve_csv(100)
+ENSEMBLE_EVERY = 25  # jobs: for an ensemble, each new actor imports TensorFlow
+TABLE = curve_csv(60)
 
 
 class Soak:
-    def __init__(self, service, cluster, seed):
-        self.service, self.cluster = service, cluster
+    def __init__(self, deployment, seed):
+        self.deployment, self.service = deployment, deployment.service
         self.chance = random.Random(seed)
-        self.expected = [service.result(self.submit(spec)[1]) for spec in SPECS]
+        self.expected = [self.service.result(self.submit(spec)[1]) for spec in SPECS]
         self.accepted = []  # (dataset, job, index into SPECS)
-        self.kills = Counter()
-        self.task_kills = Counter()
+        self.blows = Counter()
+        self.task_blows = Counter()
 
     def submit(self, spec):
         dataset = self.service.upload(TABLE)
         return dataset, self.service.submit(dataset_id=dataset, **spec)
 
-    def revive(self):
-        for node in self.cluster.nodes:
-            if not node.running:
-                node.launch()
-        if not self.service.running:
-            self.service.start()
-
     def keep_busy(self):
         """Restart what has died, and keep two jobs in the queue."""
-        self.revive()
+        self.deployment.revive()
         status = self.service.get("/v1/cluster")
         if status["queue"]["jobs"] < 2:
-            index = TURNS[len(self.accepted) % len(TURNS)]
+            count = len(self.accepted)
+            index = 2 if count % ENSEMBLE_EVERY == 2 else count % 2
             self.accepted.append((*self.submit(SPECS[index]), index))
         return status
 
-    def pause(self, seconds):
-        deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline:
-            self.keep_busy()
-            time.sleep(0.25)
-
-    def strike(self, victim):
-        """Whether it killed. Actors are frozen first, to know which tasks the kill will hit."""
-        self.pause(self.chance.uniform(0, 2))
-        pids = {actor["pid"] for actor in self.keep_busy()["actors"]}
-        actors = {p.pid: (p, n) for n in self.cluster.nodes for p in n.family() if p.pid in pids}
+    def strike(self, blow):
+        """Whether it struck. Actors are frozen first, to know which tasks the blow will hit."""
+        time.sleep(self.chance.uniform(0, 0.3))
+        pids = {actor["pid"] for actor in self.keep_busy()["actors"] if actor["task"]}
+        workers = self.deployment.workers
+        actors = {p.pid: (p, node) for node in workers for p in node.family() if p.pid in pids}
         if not actors:
             return False
         processes = [process for process, _ in actors.values()]
         signal_all(processes, psutil.Process.suspend)
         try:
-            time.sleep(1.2)  # the cluster's state is refreshed twice a second
+            time.sleep(0.7)  # the cluster's state is refreshed twice a second
             busy = [actor for actor in self.service.actors(state="busy") if actor["pid"] in actors]
-            if busy and victim in ("actor", "node"):
+            if busy and any(word in blow for word in ("actor", "node", "worker")):
                 busy = [self.chance.choice(busy)]
             tasks = [(actor["job_id"], actor["task_key"]) for actor in busy]
-            if not busy or any(self.task_kills[task] >= MAX_KILLS_A_TASK for task in tasks):
+            if not busy or any(self.task_blows[task] >= MAX_BLOWS_A_TASK for task in tasks):
                 return False
-            self.kill(victim, *actors[busy[0]["pid"]])
-            self.task_kills.update(tasks)
-            self.kills[victim] += 1
+            actor, node = actors[busy[0]["pid"]]
+            if blow.startswith("kill"):
+                self.kill(blow, actor, node)
+            else:
+                self.cut(blow, actor, node)
+            self.task_blows.update(tasks)
+            self.blows[blow] += 1
             return True
         finally:
             signal_all(processes, psutil.Process.resume)
 
-    def kill(self, victim, actor, node):
-        if victim == "actor":
-            actor.kill()
-        elif victim == "driver":
+    def kill(self, blow, actor, node):
+        victims = {"actor": actor, "node": node, "head": self.deployment.head}
+        if blow.endswith("driver"):
             self.service.find("engplvm_workers.driver")[0].kill()
         else:
-            {"node": node, "head": self.cluster.nodes[0], "service": self.service}[victim].kill()
+            victims.get(blow.split()[-1], self.service).kill()
 
-    def run(self, kills):
-        victims = [name for name, share in VICTIMS.items() for _ in range(-(-share * kills // 50))]
-        self.chance.shuffle(victims)
-        for count, victim in enumerate(victims, 1):
-            wait_until(lambda victim=victim: self.strike(victim), "a task to hit", 900)
-            print(f"{count}/{len(victims)} {victim}", file=sys.stderr, flush=True)
+    def cut(self, blow, actor, node):
+        """The actor works on, so its result is sent into the cut."""
+        if "service" in blow:
+            host = self.chance.choice([self.service, self.deployment.head]).host
+        else:
+            host = (node if "worker" in blow else self.deployment.head).host
+        host.cut_off()
+        try:
+            signal_all([actor], psutil.Process.resume)
+            if "briefly" in blow:
+                time.sleep(self.chance.uniform(0.5, 3))
+            else:
+                cpus = self.deployment.addresses_with_cpus
+                wait_until(lambda: node.host.address not in cpus(), "the cut to be noticed")
+        finally:
+            host.reconnect()
+
+    def run(self, count):
+        blows = [name for name, share in BLOWS.items() for _ in range(-(-share * count // 200))]
+        self.chance.shuffle(blows)
+        for done, blow in enumerate(blows, 1):
+            wait_until(lambda blow=blow: self.strike(blow), "a task to hit", 900)
+            print(f"{time.strftime('%X')} {done}/{len(blows)} {blow}", file=sys.stderr, flush=True)
 
     def faults(self):
         found = []
-        for dataset, job, index in list(self.accepted):
+        self.deployment.revive()
+        for dataset, job, index in self.accepted:
             paths = [f"/v1/datasets/{dataset}", f"/v1/jobs/{job}"]
             if lost := [path for path in paths if self.service.http.get(path).is_error]:
                 found += [f"{path} is lost" for path in lost]
                 continue
-            wait_until(lambda job=job: self.service.job(job)["finished_at"] or self.revive())
+            wait_until(lambda j=job: self.service.job(j)["finished_at"] or self.deployment.revive())
             if self.service.http.get(f"/v1/jobs/{job}/result").json() != self.expected[index]:
                 found.append(f"job {job} differs: {self.service.job(job)}")
+        check = [BIN / "engplvm", "check", "--data-dir", self.service.data_dir]
+        if subprocess.run([*self.service.host.enter, *check]).returncode:
+            found.append("the store is damaged")
         return found
 
 
@@ -131,23 +150,25 @@ def signal_all(processes, send):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="one kill of each kind or so")
-    parser.add_argument("--kills", type=int, default=50)
+    parser.add_argument("--quick", action="store_true", help="one blow of each kind")
+    parser.add_argument("--blows", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
+    if not options.isolated:
+        again = [sys.executable, "-m", "benchmarks.soak", "--isolated", *sys.argv[1:]]
+        os.execvp(ISOLATED[0], [*ISOLATED, *again])
     folder = Path(tempfile.mkdtemp(prefix="engplvm-soak-"))
-    print(f"Logs and the store are in {folder}", file=sys.stderr)
-    with RayCluster(folder) as cluster:
-        for role in ("head", "worker", "worker"):
-            cluster.add(role)
-        with Service(folder, **cluster.environment) as service:
-            soak = Soak(service, cluster, options.seed)
-            soak.run(3 if options.quick else options.kills)
-            soak.revive()
-            faults = soak.faults()
-    print_table(["Victim", "SIGKILLs"], [*soak.kills.most_common(), ("all", soak.kills.total())])
-    print(f"Most kills to one task: {max(soak.task_kills.values())}")
-    print(f"Datasets and jobs accepted: {len(soak.accepted)} of each; faults: {len(faults)}")
+    print(f"The logs are in {folder}", file=sys.stderr)
+    with Deployment(folder) as deployment:
+        deployment.start()
+        soak = Soak(deployment, options.seed)
+        soak.run(1 if options.quick else options.blows)
+        faults = soak.faults()
+    print_table(["Blow", "Times"], [*soak.blows.most_common(), ("all", soak.blows.total())])
+    print(f"Most blows to one task: {max(soak.task_blows.values())}")
+    ensembles = sum(index == 2 for *_, index in soak.accepted)
+    print(f"Jobs accepted: {len(soak.accepted)}, {ensembles} ensembles; faults: {len(faults)}")
     sys.exit("\n".join(faults) or 0)
 
 
