@@ -60,22 +60,23 @@ class Contest:
         cells = [self.cells[CellKey(k, dim)] for k in kernels if not kernel_named(k).is_linear]
         yield from gather(try_one(cell) for cell in cells if not cell.members)
 
-    def settle(self, dims: list[int]) -> Plan[None]:
-        """Measure well the best cell of each dim, and the first dim's other close kernels."""
-        leaders = [cells[0] for dim in dims if dim and (cells := self.cells.by_evidence(dim))]
-        if not leaders:
+    def settle(self, leader: Cell, rival_dims: list[int]) -> Plan[None]:
+        """Measure well the likeliest cell, and the kernels and dims that come close to it."""
+        if not leader.pilot:
             return
-        best = leaders[0].log_evidence
-        rivals = leaders[1:] + self.cells.by_evidence(leaders[0].dim)[1:3] * self.thorough
-        close = [cell for cell in rivals if abs(best - cell.log_evidence) < policy.IN_REACH]
-        yield from self.adapt([leaders[0], *close])
+        others = [cells[0] for dim in rival_dims if (cells := self.cells.by_evidence(dim))]
+        rivals = others + self.cells.by_evidence(leader.dim)[:3] * self.thorough
+        close = [c for c in rivals if abs(leader.log_evidence - c.log_evidence) < policy.IN_REACH]
+        yield from self.adapt(list(dict.fromkeys([leader, *close])))
         if self.thorough:
-            yield from gather(self._bridge_to_rougher(cell.dim) for cell in leaders[:2])
+            yield from gather(self._bridge_to_rougher(cell.dim) for cell in [leader, *others[:1]])
 
-    def adapt(self, cells: list[Cell], parts: int = 2) -> Plan[None]:
+    def adapt(self, cells: list[Cell]) -> Plan[None]:
         # The better proposal is for all or for none, or it would favour those that get it.
-        joint = max(cell.dim for cell in cells) * len(self.setting.scored.rows) <= JOINT_SIZE
-        yield from gather(self.weighing.adapt(cell, joint=joint, parts=parts) for cell in cells)
+        size = max((cell.dim for cell in cells), default=0) * len(self.setting.scored.rows)
+        joint = self.thorough and size <= JOINT_SIZE
+        temperatures = policy.TEMPERATURES if self.thorough else policy.TEMPERATURES // 3
+        yield from gather(self.weighing.adapt(cell, temperatures, joint=joint) for cell in cells)
 
     def _train_lead(self, cell: Cell) -> Plan[None]:
         repeats = self.repeats.best_repeats(cell.dim)[: 2 if self.thorough else 1]

@@ -10,6 +10,7 @@ from engplvm.ensemble import policy
 from engplvm.evidence.score import CellKey
 from engplvm.gplvm.kernels import kernel_named
 
+_LEAST_LEVEL = 0.1  # shares of what is explained are shares of at least this
 _LEAST_ERROR = 1e-6  # differences below this are rounding
 
 
@@ -58,7 +59,7 @@ class HeldOut:
 
     def standing(self, rival: CellKey, holder: CellKey) -> float:
         """By how many standard errors the rival gains more than room alone would give it."""
-        gain, level = self.gain(rival, holder), max(self.gain(rival).mean, 0)
+        gain, level = self.gain(rival, holder), max(self.gain(rival).mean, _LEAST_LEVEL)
         if is_linear(rival) and is_linear(holder):
             return (gain.mean - policy.LINEAR_TOLERANCE * level) / gain.error
         return (gain.mean - policy.CURVED_TOLERANCE * min(level, 2 * (1 - level))) / gain.error
@@ -68,7 +69,7 @@ class HeldOut:
         if not all(cell in self.by_repeat or not cell.dim for cell in (rival, holder)):
             return 0.0
         level = max(self.gain(holder).mean, 0)
-        unlearnable = (1.01 - level) / np.sqrt(self.rows * self.columns) / max(level, 0.1)
+        unlearnable = (1.01 - level) / np.sqrt(self.rows * self.columns) / max(level, _LEAST_LEVEL)
         standing = self.standing(rival, holder)
         shown = policy.STEEPNESS * (standing - policy.BAR)
         return float(np.logaddexp(shown, np.log(unlearnable) if holder.dim else -np.inf))

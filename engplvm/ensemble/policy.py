@@ -29,7 +29,7 @@ STARTS: tuple[tuple[StartKind, ...], ...] = (
 )
 CURVED_LADDER = (1, 2, 3), (4,), (5,), (6, 7), (8, 10), (12, 15), (20, 25)
 LINEAR_LADDER = 6, 10, 16, 25  # each rung holds every dim up to it
-MANY_ROWS = 800  # from here two repeats test as many rows as four do on a short table
+MANY_CELLS = 10_000  # from here two repeats test as many values as four do on a small table
 MOST_REPEATS = 8
 UNEVEN = 1.5  # repeats that differ by this many times their rows' error hold a failed search
 SURE = 0.8  # more repeats are run below this, if it is the repeats that disagree
@@ -41,6 +41,7 @@ BAR, STEEPNESS = 1.7, 2.0
 CURVED_TOLERANCE, LINEAR_TOLERANCE = 0.015, 0.001
 MAIN_SHARE = 0.03  # an axis that adds less than this of what is explained is faint, unless
 MAIN_REMAINDER = 0.2  # it is curved and removes this much of what was left
+THREADED = 0.9  # if a linear cell explains this much of what a curved one does, try its dim curved
 MOST_LOG_ODDS = 6.0  # no comparison is surer, since every search sometimes fails
 LOW_NOISE = 0.15  # below it, pairwise covariances are too rough for a table with gaps
 UNUSED_VARIANCE = 0.9  # rows keep this much of the prior's on an axis that explains nothing

@@ -87,26 +87,28 @@ class Judge:
     def moved_shares(self, keys: list[CellKey]) -> list[dict[str, float]]:
         """What each cell passes to others, by their index, on the word of the nearest rows."""
         moves: list[dict[str, float]] = [{} for _ in keys]
-        for dim, chance in self.sheet.chances.items() if self.sheet else ():
+        if not (sheet := self.sheet):
+            return moves
+        for dim, chance in sheet.chances.items():
             places = [place for place, key in enumerate(keys) if key.dim == dim]
             if not places or not (self.spec.dim_prior or {}).get(dim, 1):
                 continue
-            assert self.sheet
-            shares = self.sheet.trust * chance * self._by_kernel([keys[p] for p in places])
+            curved = [p for p in places if not is_linear(keys[p]) and self._kernel_weight(keys[p])]
+            places = curved if curved and sheet.is_curved else places
+            shares = sheet.trust * chance * self._by_kernel([keys[place] for place in places])
             for key, move in zip(keys, moves, strict=True):
-                if self._overruled(key, dim):
-                    move |= {str(p): float(share) for p, share in zip(places, shares, strict=True)}
+                if moved := self._overruled(key, dim, sheet):
+                    move |= dict(zip(map(str, places), (moved * shares).tolist(), strict=True))
         return moves
 
-    def _overruled(self, key: CellKey, dim: int) -> bool:
-        assert self.sheet
+    def _overruled(self, key: CellKey, dim: int, sheet: SheetDim) -> float:
         if key.dim >= dim:
             return key.dim > dim and self.may_lower
+        if not key.dim:
+            return sheet.dependence
         best = max(map(self.held_out.explained, self.held_out.cells()), default=0.0)
         unexplained = 1 - self.held_out.explained(key)
-        return self.sheet.is_sharp and (
-            unexplained > 1 - policy.WELL_EXPLAINED or unexplained > 3 * (1 - best)
-        )
+        return sheet.is_sharp and unexplained > min(1 - policy.WELL_EXPLAINED, 3 * (1 - best))
 
     def _contenders(self, keys: list[CellKey]) -> list[CellKey]:
         """The cells that speak for their dims. A curved one must do better than the linear one."""

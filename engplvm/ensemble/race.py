@@ -73,13 +73,10 @@ class Race:
             looks, _ = yield from both(self._look(), tries)
         else:
             looks, _ = yield from both(self._look(), repeats.climb_linear())
-            sheet = self.judge.sheet
-            yield from repeats.climb_curved(
-                min(setting.highest_dim, sheet.dim + 1 if sheet else 99)
-            )
-            yield from self._close_in()
-        yield from self._check_the_sheet()
+            yield from repeats.climb_curved(self._highest_curved)
+            yield from self._look_ahead()
         yield from self._go_on_where_repeats_disagree()
+        yield from self._check_the_sheet()
         return looks
 
     def weigh(self, looks: Looks) -> Plan[Contest]:
@@ -106,7 +103,8 @@ class Race:
             yield from contest.adapt([cell for cell in self.cells.at() if cell.pilot])
         else:
             ranked = [dim for dim in self.posterior() if dim in contest.entered]
-            yield from contest.settle(ranked[: 3 if contest.thorough and not overruled else 1])
+            rivals = ranked[1:3] if contest.thorough and not overruled else []
+            yield from contest.settle(self.embedding_cell(), rivals)
         return contest
 
     def embedding_cell(self) -> Cell:
@@ -132,6 +130,23 @@ class Race:
             (dim for dim in self.posterior() if dim), min(fallback, self.setting.highest_dim)
         )
 
+    @property
+    def _highest_curved(self) -> int:
+        """Noise only ever makes near rows show more dims than there are."""
+        sheet = self.judge.sheet
+        return min(self.setting.highest_dim, sheet.dim + 1) if sheet else self.setting.highest_dim
+
+    def _look_ahead(self) -> Plan[None]:
+        """One curved axis can thread a table's clusters, and the next few then gain little each."""
+        scores = self.repeats.scores
+        flat = [key for key in scores.cells() if is_linear(key)]
+        if flat and self.repeats.curved_dims:
+            by_dim, best = self.judge.by_dim(flat), max(map(scores.explained, scores.cells()))
+            dim = max(by_dim, key=lambda dim: by_dim[dim])
+            close = best > scores.explained(CellKey(flat[0].kernel, dim)) > policy.THREADED * best
+            if close and dim > self.repeats.curved_dims[-1] + 1:
+                yield from self.repeats.try_curved([min(dim, self._highest_curved)])
+
     def _close_in(self) -> Plan[None]:
         """Fill the gaps that the ladder left beside the best curved dim, and try the sheet's."""
         sheet, repeats = self.judge.sheet, self.repeats
@@ -141,9 +156,9 @@ class Race:
             wanted = set()
             if top in tried and self._may_be_curved(top):
                 below = max((dim for dim in tried if dim < top), default=top)
-                above = min((dim for dim in tried if dim > top), default=top)
-                wanted = {(below + top + 1) // 2, (top + above) // 2}
-            if sheet and (sheet.is_sharp or sheet.dim < top):
+                above = min((dim for dim in tried if dim > top), default=top + 2)
+                wanted = {(below + top + 1) // 2, min((top + above) // 2, self._highest_curved)}
+            if sheet and (sheet.is_sharp or sheet.dim < top or (not top and sheet.dependence > 0.2)):
                 wanted.add(min(sheet.dim, self.setting.highest_dim))
             if wanted <= set(tried):
                 return
@@ -164,8 +179,10 @@ class Race:
         repeats, spec = self.repeats, self.setting.spec
         mended: set[int] = set()
         while self.repeats.scores.cells() and not self.setting.status.out_of_time:
-            posterior = self.posterior()
-            top = next(iter(posterior))
+            if not self.setting.dims:
+                yield from self._close_in()
+            posterior = self.judge.by_dim(self.keys())
+            top = max(posterior, key=lambda dim: posterior[dim])
             doubted = sorted(dim for dim, chance in posterior.items() if chance > _IN_DOUBT)
             near = [d for d in repeats.curved_dims if doubted[0] - 1 <= d <= doubted[-1] + 1]
             curved = [dim for dim in near if any(map(self._may_be_curved, doubted))]
@@ -173,7 +190,7 @@ class Race:
             if uneven := [d for d in curved if d <= top and d not in mended and self._is_uneven(d)]:
                 mended.update(uneven)
                 yield from gather(repeats.mend(dim) for dim in uneven)
-            elif posterior[top] > policy.SURE or spec.repeats or self.setting.effort < 1:
+            elif max(self.posterior().values()) > policy.SURE or spec.repeats or self.setting.effort < 1:
                 return
             elif repeats.count < (policy.FOLDS if curved else policy.MOST_REPEATS) or (
                 repeats.count < policy.MOST_REPEATS and any(map(self._is_uneven, curved[:-1]))

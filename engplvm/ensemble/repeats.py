@@ -26,7 +26,7 @@ class Repeats:
         self.tested: dict[tuple[int, int], Tested] = {}  # by dim and repeat
         self.linear_dims: list[int] = []
         self.curved_dims: list[int] = []
-        is_short = len(table.rows) < policy.MANY_ROWS and setting.effort == 1
+        is_short = len(table.rows) * self.scores.columns < policy.MANY_CELLS and setting.effort == 1
         self.count = setting.spec.repeats or (policy.FOLDS if is_short else 2)
         self._members: dict[tuple[int, int], Trained] = {}
 

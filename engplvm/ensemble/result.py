@@ -11,6 +11,8 @@ from engplvm.ensemble.posterior import Judge
 from engplvm.ensemble.profile import dimension_profile, main_dims
 from engplvm.ensemble.setting import Setting
 from engplvm.ensemble.shape import Looks
+from engplvm.ensemble import policy
+from engplvm.ensemble.sheets import dependence
 from engplvm.ensemble.wording import summary, warnings
 from engplvm.evidence.score import CellKey
 from engplvm.runtime.records import Record
@@ -38,7 +40,7 @@ def conclude(
     overruled = scored_dim != winner.dim
     assert best.fit
     result |= {
-        "shape": _shape(setting, winner, looks.clusters, overruled),
+        "shape": _shape(setting, winner, looks, overruled),
         "main_dims": winner.dim if overruled else main_dims(scores, winner),
         "dimension_profile": dimension_profile(scores, max(key.dim for key in keys)),
         "repeats": repeats if scores.cells() else 0,
@@ -82,10 +84,10 @@ def _describe_member(member: Member) -> Record:
     }
 
 
-def _shape(setting: Setting, winner: CellKey, clusters: int, overruled: bool) -> str:
+def _shape(setting: Setting, winner: CellKey, looks: Looks, overruled: bool) -> str:
     if winner.dim == 0:
-        return "noise"
-    if clusters > 1:
+        return "irreducible" if dependence(looks.neighbourhoods) > policy.SURE else "noise"
+    if looks.clusters > 1:
         return "clusters"
     if overruled or not is_linear(winner):
         return "curved"

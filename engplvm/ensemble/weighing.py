@@ -48,7 +48,6 @@ class Proposal:
 class Weighing:
     def __init__(self, setting: Setting) -> None:
         self.setting, self.scored = setting, Scored(setting.scored, setting.prior)
-        self._proposals: dict[Cell, Proposal | None] = {}
 
     def score_noise(self, cell: Cell) -> Plan[None]:
         found = yield from call(score_noise, "score pure noise", essential=True)(self.scored.table)
@@ -67,15 +66,13 @@ class Weighing:
         cell.estimator = "brief" if brief else "pilot"
         _keep_draws(cell, pilot.draw[None], np.zeros(1), {member: 1.0})
 
-    def adapt(self, cell: Cell, *, joint: bool, parts: int = 2) -> Plan[None]:
+    def adapt(self, cell: Cell, temperatures: int, *, joint: bool) -> Plan[None]:
         """Make the weighted draws of the second generation the cell's estimate."""
-        if cell not in self._proposals:
-            self._proposals[cell] = yield from self._propose(cell)
-        if not (proposal := self._proposals[cell]):
+        if not (proposal := (yield from self._propose(cell))):
             return
         from_priors, lead = self.setting.spec.hyperparameters == "prior", proposal.mixands[0]
         affordable = policy.ANNEALING_WORK // (len(lead.hyper.ratios) * len(lead.mean) ** 3)
-        temperatures = self.setting.scaled(min(policy.TEMPERATURES, affordable), 2)
+        temperatures = self.setting.scaled(min(temperatures, affordable), 2)
         drawn = yield from gather(
             call(next_generation, _label(cell))(
                 self.scored,
@@ -87,7 +84,7 @@ class Weighing:
                 self._seed("second", cell),
                 part,
             )
-            for part in range(parts)
+            for part in range(2)  # halves, since the job waits for these
         )
         if not (done := [part for part in drawn if not isinstance(part, Failure)]):
             return
@@ -95,6 +92,9 @@ class Weighing:
         cell.generations = [
             summarise(g.log_weights + lead.adjustment) for g in (proposal.first, second)
         ]
+        # Annealing can only fall short, so this much less than one chain found is a failure.
+        if not from_priors and cell.generations[-1].log_evidence < lead.log_evidence - policy.IN_REACH:
+            return
         cell.estimate = cell.generations[-1]
         cell.estimator = "importance" if from_priors else "annealed"
         shares = np.exp(normalised(second.log_weights)) @ proposal.shares[second.sources]

@@ -22,6 +22,11 @@ def summary(result: Record, clusters: int) -> str:
     if result["shape"] == "noise":
         chance = _chance(posterior, dim)
         return f"The columns look like independent noise, with no shared dimension ({chance})."
+    if dim == 0:
+        return (
+            "The columns depend on each other, but no few dimensions predict them "
+            f"({_chance(posterior, dim)})."
+        )
     size, faint = _size(posterior, dim), dim - result["main_dims"]
     sentence = {
         "clusters": f"The table is better described as {clusters} separate clusters than as one "

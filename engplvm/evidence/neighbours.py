@@ -15,6 +15,7 @@ _CENTRES = 1000
 _PATCHES = 300
 _SIZES = 8, 12, 20, 32, 50  # rows in a patch
 _MOST_AXES = 40
+_GROWTH_ERROR = 0.65  # of the log of a growth dim, times the root of the rows
 _ROUNDING = 1e-12  # of the table's variance
 _SCALES = (1, 4), (2, 8)  # the ranks of the neighbours whose distances are compared
 
@@ -29,6 +30,7 @@ class Neighbourhoods:
     # By dim from 1: the share of the columns that lean out of a patch of that many axes.
     leaning: list[float]
     growth_dims: list[float]  # the power at which the number of neighbours grows, at two scales
+    dependence: float  # by how many standard errors those are lower than for shuffled columns
 
 
 def describe_neighbourhoods(points: Array) -> Neighbourhoods:
@@ -53,8 +55,12 @@ def describe_neighbourhoods(points: Array) -> Neighbourhoods:
                 inside = np.mean(np.sum((directions[:, :dim] @ axes.T) ** 2, axis=1), axis=0)
                 cliffs[dim - 1], leaning[dim - 1] = cliff, _spread(1 - inside)
     if rank < len(cliffs):  # the whole table is flat
-        cliffs[rank - 1], leaning[rank - 1] = 1 / _ROUNDING, _spread(1 - np.sum(axes**2, axis=1))
-    return Neighbourhoods(cliffs.tolist(), leaning.tolist(), _growth_dims(squares))
+        cliffs[rank - 1], leaning[rank - 1] = np.inf, _spread(1 - np.sum(axes**2, axis=1))
+    growth = _growth_dims(squares)
+    shuffled = [_nearest(rng.permuted(points, axis=0), _SCALES[-1][1])[0] for _ in range(2)]
+    thinning = np.mean(np.log(np.divide(_growth_dims(np.vstack(shuffled)), growth)))
+    dependence = float(thinning * np.sqrt(len(squares)) / _GROWTH_ERROR) * (rank < _MOST_AXES)
+    return Neighbourhoods(cliffs.tolist(), leaning.tolist(), growth, dependence)
 
 
 def filled_dims(points: Array, dim: int) -> float:

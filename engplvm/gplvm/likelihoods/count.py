@@ -20,6 +20,7 @@ _MOST_TIED = 0.15  # if one count is commoner than this, the steps matter more t
 class Count(Likelihood):
     type: str = "count"
     warp: Warp
+    least: float = 0.0  # the count that takes the whole lower tail
 
     @classmethod
     def fit(cls, values: Array, hints: Callable[[], Hints]) -> Self:
@@ -27,12 +28,13 @@ class Count(Likelihood):
         if counts.max() > _MOST_TIED * len(values):
             logarithm = Warp(float(distinct[0]), 0.5, bent=True)
             cuts = np.where(distinct[:-1] == 0, 0.5, distinct[:-1] / 2 + distinct[1:] / 2)
-            return cls(warp=normal_scores(values, logarithm, cuts), wild=WILD_SHARE)
+            least = float(distinct[0]) if counts[0] > _MOST_TIED * len(values) / 3 else 0.0
+            return cls(warp=normal_scores(values, logarithm, cuts), least=least, wild=WILD_SHARE)
         return cls(warp=choose_warp(values, hints), wild=WILD_SHARE)
 
     def bounds(self, values: Array) -> tuple[Array, Array]:
-        whole = np.maximum(np.round(values), 0)[:, None]
-        return np.where(whole == 0, -np.inf, self.warp(whole - 0.5)), self.warp(whole + 0.5)
+        whole = np.maximum(np.round(values), self.least)[:, None]
+        return np.where(whole == self.least, -np.inf, self.warp(whole - 0.5)), self.warp(whole + 0.5)
 
     def value_at(self, z: Array) -> Array:
-        return np.maximum(np.floor(self.warp.inverse(z[..., 0]) + 0.5), 0)
+        return np.maximum(np.floor(self.warp.inverse(z[..., 0]) + 0.5), self.least)
