@@ -73,7 +73,7 @@ def test_roles_can_be_previewed(service, dataset):
         (curve_csv(), {"kernels": ["gaussian-ish"]}, "gaussian-ish"),
         (curve_csv(), {"kind": "pca"}, "kind"),
         (curve_csv(), {"label": "colour"}, "colour"),
-        (curve_csv(), {"dims": [5]}, "column"),
+        (curve_csv(), {"dims": [9]}, "column"),
         (curve_csv(), {"dataset_id": None}, "dataset_id"),
         (curve_csv(), {"kind": "gp_mcmc"}, "label"),
         (curve_csv(rows=2), {}, "rows"),

@@ -1,0 +1,58 @@
+"""A cold `engplvm run` on 100 x 8, beside another checkout of engplvm, such as an earlier release.
+
+Wall time means something only on a quiet machine. Each side first runs once, to compile its code.
+"""
+
+import argparse
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.replay import curved_table
+from benchmarks.support import ROOT, print_table
+
+
+def cold_run(checkout, folder, spec):
+    """Wall seconds, and the CPU seconds of all its processes."""
+    paths = [checkout, *(checkout / part for part in ("workers", "services", "api"))]
+    (folder / "spec.json").write_text(spec)
+    command = "-m engplvm_api.cli run table.csv --spec spec.json --out out --overwrite --workers 2"
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths))}
+    began, cpu = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    subprocess.run(
+        [sys.executable, *command.split()],
+        cwd=folder,
+        env=environment,
+        check=True,
+        stdout=subprocess.DEVNULL,
+    )
+    return time.perf_counter() - began, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("other", type=Path, help="the other checkout's folder")
+    parser.add_argument("--spec", default="{}", help="as JSON")
+    options = parser.parse_args()
+    data, figures = curved_table(100, 8), {}
+    with tempfile.TemporaryDirectory() as folder:
+        header = ",".join(data.columns)
+        np.savetxt(
+            Path(folder, "table.csv"), data.values[:], "%.5f", ",", header=header, comments=""
+        )
+        for name, checkout in [("Other", options.other.absolute()), ("This", ROOT)]:
+            cold_run(checkout, Path(folder), options.spec)
+            figures[name] = np.array(cold_run(checkout, Path(folder), options.spec))
+    figures["Ratio"] = figures["This"] / figures["Other"]
+    rows = [[name, *(f"{value:.2f}" for value in pair)] for name, pair in figures.items()]
+    print_table(["Checkout", "Wall seconds", "CPU seconds"], rows)
+
+
+if __name__ == "__main__":
+    main()
