@@ -187,8 +187,10 @@ class Ensemble(BaseEstimator):
     def _new_rows(self, X: Any) -> Matrix:
         """A job's model picks its columns by name. One fitted here wants the same again."""
         check_is_fitted(self)
-        if self._saved.parameters is None:
-            table = as_table(X) if hasattr(X, "obs") else inputs.table_of(inputs.checked(X, self))
+        if self._saved.parameters is None and hasattr(X, "obs"):
+            table = as_table(X, layer=self._layout.layer)
+        elif self._saved.parameters is None:
+            table = inputs.table_of(inputs.checked(X, self))
         else:
             X = validate_data(self, inputs.checked(X, self), reset=False, skip_check_array=True)
             table = inputs.table_of(X, [column.name for column in self._layout.columns])

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from engplvm import EnsembleGPLVM, InputError, annotate
+from engplvm import EnsembleGPLVM, InputError, ReadingNote, annotate
 from tests.interfaces.mixed import QUICK
 
 
@@ -15,13 +15,18 @@ def cells():
     counts = rng.poisson(np.exp(rng.normal(1, 1, (2, 16)))[kinds])
     obs = pd.DataFrame({"kind": np.array(["B", "T"])[kinds]}, [f"cell{i}" for i in range(80)])
     var = pd.DataFrame({"highly_variable": np.arange(16) >= 4}, [f"gene{i}" for i in range(16)])
-    return anndata.AnnData(sparse.csr_matrix(counts), obs, var)
+    return anndata.AnnData(
+        -np.log1p(counts), obs, var, layers={"counts": sparse.csr_matrix(counts)}
+    )
 
 
 def test_a_copy_is_labelled_from_its_highly_variable_genes(cells, tmp_path):
     cells.obs["known"] = cells.obs["kind"].mask(np.arange(80) < 20)
     path = tmp_path / "model"
-    found = annotate(cells, label="known", copy=True, key_added="gp", save=path, **QUICK)
+    with pytest.warns(ReadingNote, match="no label"):
+        found = annotate(
+            cells, layer="counts", label="known", copy=True, key_added="gp", save=path, **QUICK
+        )
     assert not cells.obsm and not cells.uns
     assert (found.obs["gp_label"] == found.obs["kind"]).all()
     assert (found.varm["gp_loadings"][:, 0] != 0).tolist() == cells.var["highly_variable"].tolist()

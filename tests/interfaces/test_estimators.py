@@ -16,13 +16,23 @@ from engplvm import (
     EnsembleGPLVMRegressor,
     InputError,
     ReadingNote,
+    jobs,
 )
+from engplvm.runtime import records
 from tests.interfaces.mixed import QUICK, patients
 from tests.service.harness import QUICK_ENSEMBLE, curve_csv
 
 MINIMAL = {"dims": [1], "kernels": ["rbf"], "starts": 1, "iterations": 5, "inducing_points": 5}
 FRAME = pd.read_csv(io.BytesIO(curve_csv(rows=60)), index_col="id")
 X, Y = FRAME.drop(columns="side"), FRAME["side"]
+
+
+def run_once(spec, data, layout, *, outcomes={}, run=jobs.run_here, **options):  # noqa: B006
+    """The checks fit the same few tables hundreds of times, in ten sparse formats among others."""
+    key = spec.model_dump_json(), records.dumps([data, layout])
+    if key not in outcomes:
+        outcomes[key] = run(spec, data, layout, **options)
+    return outcomes[key]
 
 
 @pytest.mark.filterwarnings("ignore::engplvm.ReadingNote")
@@ -33,7 +43,9 @@ X, Y = FRAME.drop(columns="side"), FRAME["side"]
         EnsembleGPLVMRegressor(**MINIMAL),
     ]
 )
-def test_scikit_learns_checks(estimator, check):
+def test_scikit_learns_checks(estimator, check, monkeypatch):
+    if "idempotent" not in str(check):
+        monkeypatch.setattr(jobs, "run_here", run_once)
     check(estimator)
 
 
@@ -176,3 +188,4 @@ def test_the_answer_so_far_is_told_during_the_fit():
     told = []
     EnsembleGPLVM(**QUICK_ENSEMBLE).fit(X, monitor=told.append)
     assert told[0]["best"]["dim"] in (1, 2)
+    assert len(told[0]["embedding"]["rows"]) == len(told[0]["embedding"]["latent"]) > 0
