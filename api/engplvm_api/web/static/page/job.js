@@ -14,7 +14,11 @@ import { reworded } from "./wording.js";
 const CSV = { accept: "text/csv" };
 // [text, end of the file's name, route, options]
 const DOWNLOADS = {
-  ensemble: [["Embedding CSV", "embedding.csv", "embedding", CSV], ["Rows CSV", "rows.csv", "rows", CSV]],
+  ensemble: [
+    ["Embedding CSV", "embedding.csv", "embedding", CSV],
+    ["Rows CSV", "rows.csv", "rows", CSV],
+    ["Completed tables CSV", "completed-tables.csv", "completions", CSV],
+  ],
   gp_mcmc: [["Draws", "draws.nc", "draws"]],
   any: [["Model", "model.engplvm", "model"], ["Result JSON", "result.json", "result"], ["Report", "report.html", "report"]],
 };

@@ -27,10 +27,10 @@ export function predictSection(path, views, fileName) {
       html("div", { class: "controls" },
         button("Predictions CSV", saver("predictions", "Predicting every row…"), { class: "primary" }),
         completing && [
-          button("Completed tables CSV", saver("completions", "Drawing the tables…", () => ({ count: count.value }))),
+          button("Completed rows CSV", saver("completions", "Drawing the tables…", () => ({ count: count.value }))),
           field(CONTROL_NAMES.count, count),
         ]),
-      completing && note("Each completed table fills the gaps with other likely values, for multiple imputation."));
+      completing && note("The completed rows are several copies, each with other likely values in its gaps, for multiple imputation."));
   }
 
   return section("Predict new rows",

@@ -12,7 +12,7 @@ import { outliersSection } from "./rows.js";
 import { classificationSection, pseudotimeSection, regressionSection } from "./scores.js";
 
 function ensembleFacts({ best, main_dims: main, shape, repeats }) {
-  return [["Dim", best.dim], ["Main dims", best.dim > 0 ? main : null], ["Kernel", best.dim > 0 ? kernelName(best.kernel) : null], ["Shape", shape], ["Repeats", repeats]];
+  return [["Dim", best.dim], ["Main dims", best.dim > 0 ? main : null], ["Kernel", best.dim > 0 ? kernelName(best.kernel) : null], ["Shape", shape], ["Repeats", repeats || null]];
 }
 
 function mcmcFacts({ converged, min_ess, max_r_hat }) {
