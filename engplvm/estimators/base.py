@@ -160,11 +160,12 @@ class Ensemble(BaseEstimator):
     def _adopt(self, saved: SavedModel) -> Self:
         self._saved, self.result_ = saved, saved.result
         self.model_, self._layout = saved.open()
+        self._from_job = saved.parameters is None
         for column in self._layout.columns:
             if column.role == "id":  # answers go by position here, so none is ever missed
                 column.role = "ignored"
         self.n_features_in_ = len(self.model_.columns)
-        if saved.parameters is None and self._layout.has_header:
+        if self._from_job and self._layout.has_header:
             self.feature_names_in_ = np.array(self.model_.columns, object)
         self.column_types_ = {column.name: column.kind.type for column in self._layout.inputs}
         if "best" in self.result_:
@@ -187,9 +188,9 @@ class Ensemble(BaseEstimator):
     def _new_rows(self, X: Any) -> Matrix:
         """A job's model picks its columns by name. One fitted here wants the same again."""
         check_is_fitted(self)
-        if self._saved.parameters is None and hasattr(X, "obs"):
+        if self._from_job and hasattr(X, "obs"):
             table = as_table(X, layer=self._layout.layer)
-        elif self._saved.parameters is None:
+        elif self._from_job:
             table = inputs.table_of(inputs.checked(X, self))
         else:
             X = validate_data(self, inputs.checked(X, self), reset=False, skip_check_array=True)
@@ -199,7 +200,7 @@ class Ensemble(BaseEstimator):
         return rows.values
 
     def _like(self, X: Any, values: Any) -> Any:
-        return inputs.like(X, values, Names.of(self.model_))
+        return inputs.like(X, values, Names.of(self.model_), by_name=self._from_job)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")

@@ -82,23 +82,24 @@ def as_array(values: Array, kinds: Sequence[ColumnKind]) -> Array:
     return np.array([column.to_pylist() for column in cell_columns(values, kinds)], object).T
 
 
-def like(X: Any, values: Array, names: Names) -> Any:
+def like(X: Any, values: Array, names: Names, *, by_name: bool) -> Any:
     """A table of the same sort as `X`, with these values in the model's columns."""
     if not hasattr(X, "columns"):
         return as_array(values, names.kinds)
     frame = X.copy() if isinstance(X, pd.DataFrame) else X.to_pandas()
-    own = {tidy_name(str(name)): place for place, name in enumerate(frame.columns)}
-    if not own.keys() >= set(names.columns):  # they were matched by position, or loosely
-        kept = frame.columns if len(own) == len(names.columns) else names.columns
-        frame = frame.reindex(columns=kept)
-        own = {name: place for place, name in enumerate(names.columns)}
+    own = [tidy_name(str(name)) for name in frame.columns] if by_name else list(names.columns)
+    if not set(own) >= set(names.columns):  # some are absent, or spelled otherwise
+        frame, own = frame.reindex(columns=names.columns), list(names.columns)
+    places = {name: place for place, name in enumerate(own)}
     for name, column in zip(names.columns, cell_columns(values, names.kinds), strict=True):
-        place = own[name]
+        given = frame.iloc[:, places[name]]
         filled = column.to_pandas().set_axis(frame.index)
+        if column.null_count:  # such as a new batch, for which the model has no level
+            filled = filled.astype(object).where(filled.notna(), given.astype(object))
         with suppress(TypeError, ValueError):  # a whole column may have been filled with fractions
-            restored = filled.astype(frame.dtypes.iloc[place])
+            restored = filled.astype(given.dtype)
             filled = restored if (restored == filled).all() else filled
-        frame.isetitem(place, filled)
+        frame.isetitem(places[name], filled)
     return frame if isinstance(X, pd.DataFrame) else type(X)(frame)
 
 

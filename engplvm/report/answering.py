@@ -39,7 +39,7 @@ def training_rows(
     model: Any, ids: Sequence[str], rows: slice = _ALL, fills: bool | None = None
 ) -> Answered:
     fills, notes = _choose_fills(
-        fills, (len(ids[rows]), len(model.columns)), getattr(model, "is_sparse", False)
+        fills, (len(ids[rows]), len(model.columns)), model.is_sparse
     )
     return Answered(ids[rows], model.training_answers(rows, fills), Names.of(model), notes)
 

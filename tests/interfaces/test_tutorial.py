@@ -5,6 +5,7 @@ from pathlib import Path
 
 import anndata
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -33,7 +34,8 @@ def test_the_wine_tutorial(service, tmp_path, monkeypatch):
 
 def test_the_single_cell_tutorial(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = run_page("single-cell.md")
+    with pd.option_context("future.infer_string", False):  # so that the page's setting is undone
+        names = run_page("single-cell.md")
     age, adata = names["age"], anndata.read_h5ad("cells.h5ad")
     embedding = adata.obsm["X_engplvm"]
     assert abs(np.corrcoef(embedding[:, 0], age)[0, 1]) > 0.9
