@@ -9,6 +9,7 @@ import numpy as np
 from engplvm.errors import InputError
 from engplvm.matrix import Matrix
 from engplvm.tables import roles
+from engplvm.tables.arrow import UNNAMED_INDEX
 from engplvm.tables.contents import contents, number_problem
 from engplvm.tables.layout import Column, Layout
 from engplvm.tables.names import ID_NAME, folded_name
@@ -178,8 +179,13 @@ def _id_notes(table: Table, layout: Layout, place: int | None) -> list[str]:
     expected = layout.named("id")
     if expected is None or (place is not None and table.names[place] == expected):
         return []
-    instead = "count the rows" if place is None else f"come from {quoted(table.names[place])}"
-    return [f"There is no column {quoted(expected)}, so the ids {instead}."]
+    instead = "count the rows" if place is None else f"come from {_worded(table.names[place])}"
+    lacking = "index" if expected == UNNAMED_INDEX else f"column {quoted(expected)}"
+    return [f"There is no {lacking}, so the ids {instead}."]
+
+
+def _worded(name: str) -> str:
+    return "the index of the DataFrame" if name == UNNAMED_INDEX else quoted(name)
 
 
 def _range_notes(table: Table, present: list[tuple[int, Column]]) -> list[str]:

@@ -51,8 +51,9 @@ def read_parquet(content: bytes, options: ReadOptions) -> Table:
     table = pa.Table.from_batches(batches, file.schema_arrow)
     for place, field in enumerate(stated.schema_arrow):
         column = table.column(place)
-        if pa.types.is_dictionary(column.type) and not pa.types.is_dictionary(field.type):
-            table = table.set_column(place, field.name, column.cast(column.type.value_type))
+        if pa.types.is_dictionary(column.type):  # only the stated type says if it is a category
+            kind = field.type if pa.types.is_dictionary(field.type) else column.type.value_type
+            table = table.set_column(place, field.name, column.cast(kind))
     return from_arrow(table, options)
 
 
