@@ -102,14 +102,14 @@ class LocalMembers(Regressor):
 
 @dataclass(frozen=True)
 class Trees(Regressor):
+    """Grown in full, with twice a classifier's trees: a mean of single rows needs many."""
+
     forest: Forest
     kind: str = "forest"
 
-    settings = ((1,), (5,))
-
     @classmethod
     def fit(cls, points: Array, truth: Array, setting: Setting, trees: int = SCORED_TREES) -> Self:
-        return cls(Forest.grow(points, truth, trees, 0.7, int(setting[0])))
+        return cls(Forest.grow(points, truth, 2 * trees, tried=0.6, leaf=1))
 
     @classmethod
     def fit_to_keep(cls, points: Array, truth: Array, setting: Setting) -> Self:
