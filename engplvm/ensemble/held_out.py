@@ -69,7 +69,10 @@ class HeldOut:
         if not all(cell in self.by_repeat or not cell.dim for cell in (rival, holder)):
             return 0.0
         level = max(self.gain(holder).mean, 0)
-        unlearnable = (1.01 - level) / np.sqrt(self.rows * self.columns) / max(level, _LEAST_LEVEL)
+        # About the least gain that so many values can teach, beside what a typical axis gains.
+        spare = max(self.columns - holder.dim - 1, 1)
+        faintest = (1.01 - level) * np.sqrt(self.columns / self.rows) / spare
+        unlearnable = faintest / max(level, _LEAST_LEVEL)
         standing = self.standing(rival, holder)
         shown = policy.STEEPNESS * (standing - policy.BAR)
         return float(np.logaddexp(shown, np.log(unlearnable) if holder.dim else -np.inf))

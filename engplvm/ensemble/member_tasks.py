@@ -16,7 +16,7 @@ from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.gaps import with_affordable_gaps
 from engplvm.gplvm.optimiser import Trained
 from engplvm.gplvm.priors import LatentPrior
-from engplvm.gplvm.sheet import Sheet, refine
+from engplvm.gplvm.sheet import Sheet
 
 
 @dataclass(frozen=True)
@@ -63,14 +63,6 @@ def linear_members(
     covariance = latent_covariance(cells)
     fits = [linear_sheet(covariance, cells, dim, rng).as_fit(cells[:rows]) for dim in dims]
     return [_untrained(data, table.first(rows), fit) for fit in fits]
-
-
-def extend_member(data: TrainingData, table: Searched, fit: Fit, points: int, seed: int) -> Outcome:
-    """The member on more rows, and under the columns' own likelihoods."""
-    cells, rng = table.cells(data), np.random.default_rng(seed)
-    sheet = Sheet.of_member(np.nan_to_num(table.first(len(fit.mean)).scores(data)), fit)
-    sheet = refine(sheet, cells, points, policy.ROUNDS, rng)
-    return _untrained(data, table, sheet.as_fit())
 
 
 def anchor_in_time(

@@ -11,7 +11,6 @@ from engplvm.ensemble.findings import Cell, Cells, Member
 from engplvm.ensemble.member_tasks import (
     Outcome,
     anchor_in_time,
-    extend_member,
     linear_members,
     member_of_sheet,
     train_member,
@@ -120,17 +119,9 @@ class Members:
             rows = setting.table.first(policy.LEARNED_ROWS)
             found = yield from call(linear_members, label)(rows, [member.dim], len(table.rows))
             _record(member, found if isinstance(found, Failure) else found[0], table)
-        elif len(table.rows) > len(self.table.rows):
-            if sheet and len(sheet.latents) > len(self.table.rows):
-                lent = replace(shape, inducing_points=points)
-                _record(
-                    member, (yield from call(member_of_sheet, label)(table, lent, sheet)), table
-                )
-            assert member.fit
-            extend = call(extend_member, label)
-            _record(
-                member, (yield from extend(table, member.fit, points, self._seed(member))), table
-            )
+        elif sheet and len(sheet.latents) > len(self.table.rows):
+            lent = replace(shape, inducing_points=points)
+            _record(member, (yield from call(member_of_sheet, label)(table, lent, sheet)), table)
         if has_time and member.fit:
             iterations, table = (
                 spec.iterations_for(5 * policy.HEAT),

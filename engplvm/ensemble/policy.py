@@ -38,7 +38,7 @@ SURE = 0.8  # more repeats are run below this, if it is the repeats that disagre
 
 BAR, STEEPNESS = 1.7, 2.0
 # Shares of what is explained. A spare axis buys a curved member about so much by room alone.
-CURVED_TOLERANCE, LINEAR_TOLERANCE = 0.015, 0.001
+CURVED_TOLERANCE, LINEAR_TOLERANCE = 0.01, 0.001
 MAIN_SHARE = 0.03  # an axis that adds less than this of what is explained is faint, unless
 MAIN_REMAINDER = 0.2  # it is curved and removes this much of what was left
 THREADED = 0.9  # if a linear cell explains this much of what a curved one does, try its dim curved

@@ -67,6 +67,15 @@ class Judge:
         weighed = np.maximum(chances, 1e-200) * (weights if weights.any() else 1)
         return dict(zip(dims, (weighed / weighed.sum()).tolist(), strict=True))
 
+    def straight_dim(self) -> int | None:
+        """The dim that the linear cells would choose, if they predict nearly as well as any."""
+        scores = self.held_out
+        if not (flat := {key.dim: key for key in scores.cells() if is_linear(key)}):
+            return None
+        by_dim, best = self.by_dim(list(flat.values())), max(map(scores.explained, scores.cells()))
+        dim = max(by_dim, key=lambda dim: by_dim[dim])
+        return dim if scores.explained(flat[dim]) > policy.THREADED * best else None
+
     def log_odds(self, rival: CellKey, holder: CellKey) -> float:
         most = policy.MOST_LOG_ODDS
         shown = np.clip(self.held_out.log_odds(rival, holder), -2 * most, 2 * most)

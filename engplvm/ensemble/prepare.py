@@ -8,6 +8,7 @@ from engplvm.arrays import Array
 from engplvm.data import TrainingData
 from engplvm.gplvm.coding import Coding
 from engplvm.gplvm.coding_fit import fit_coding
+from engplvm.gplvm.formulas import Formula, find_formulas
 from engplvm.gplvm.kernels import squared_distances
 from engplvm.gplvm.likelihoods import Likelihood
 from engplvm.gplvm.likelihoods.continuous import Continuous
@@ -36,6 +37,7 @@ class Prepared:
     rows: Array  # not empty, stray or copied; shuffled, so any prefix is a subsample
     strays: Array  # rows so far from all others that they would bend the fit
     searched: Array  # the columns from which the dim is found: all, unless there are very many
+    formulas: list[Formula]  # columns that are left out of that, as others give them
 
 
 def prepare(spec: EnsembleSpec) -> Plan[Prepared]:
@@ -70,7 +72,9 @@ def prepare_table(
     if len(strays) and len(rows) < 10 * _REFERENCE_ROWS:  # among more, they moved nothing
         sample, coding = coded(rows)
         searched = _most_telling(coding, sample[: 3 * _REFERENCE_ROWS])
-    return Prepared(coding, rows, strays, searched)
+    formulas = find_formulas(sample[: 3 * _REFERENCE_ROWS], np.unique(coding.owners))
+    searched = np.setdiff1d(searched, [formula.column for formula in formulas]).astype(int)
+    return Prepared(coding, rows, strays, searched, formulas)
 
 
 def extremes(values: Matrix) -> tuple[Array, Array]:

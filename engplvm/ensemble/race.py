@@ -138,14 +138,9 @@ class Race:
 
     def _look_ahead(self) -> Plan[None]:
         """One curved axis can thread a table's clusters, and the next few then gain little each."""
-        scores = self.repeats.scores
-        flat = [key for key in scores.cells() if is_linear(key)]
-        if flat and self.repeats.curved_dims:
-            by_dim, best = self.judge.by_dim(flat), max(map(scores.explained, scores.cells()))
-            dim = max(by_dim, key=lambda dim: by_dim[dim])
-            close = best > scores.explained(CellKey(flat[0].kernel, dim)) > policy.THREADED * best
-            if close and dim > self.repeats.curved_dims[-1] + 1:
-                yield from self.repeats.try_curved([min(dim, self._highest_curved)])
+        dim, tried = self.judge.straight_dim(), self.repeats.curved_dims
+        if dim and tried and dim > tried[-1] + 1 and self._curvature_standing(dim) > 0:
+            yield from self.repeats.try_curved([min(dim, self._highest_curved)])
 
     def _close_in(self) -> Plan[None]:
         """Fill the gaps that the ladder left beside the best curved dim, and try the sheet's."""
@@ -158,8 +153,13 @@ class Race:
                 below = max((dim for dim in tried if dim < top), default=top)
                 above = min((dim for dim in tried if dim > top), default=top + 2)
                 wanted = {(below + top + 1) // 2, min((top + above) // 2, self._highest_curved)}
-            if sheet and (sheet.is_sharp or sheet.dim < top or (not top and sheet.dependence > 0.2)):
+            if sheet and (
+                sheet.is_sharp or sheet.dim < top or (not top and sheet.dependence > 0.2)
+            ):
                 wanted.add(min(sheet.dim, self.setting.highest_dim))
+                yield from repeats.try_linear(
+                    [d for d in sheet.chances if d <= self.setting.highest_dim]
+                )
             if wanted <= set(tried):
                 return
             yield from repeats.try_curved(sorted(wanted))
@@ -190,7 +190,11 @@ class Race:
             if uneven := [d for d in curved if d <= top and d not in mended and self._is_uneven(d)]:
                 mended.update(uneven)
                 yield from gather(repeats.mend(dim) for dim in uneven)
-            elif max(self.posterior().values()) > policy.SURE or spec.repeats or self.setting.effort < 1:
+            elif (
+                max(self.posterior().values()) > policy.SURE
+                or spec.repeats
+                or self.setting.effort < 1
+            ):
                 return
             elif repeats.count < (policy.FOLDS if curved else policy.MOST_REPEATS) or (
                 repeats.count < policy.MOST_REPEATS and any(map(self._is_uneven, curved[:-1]))

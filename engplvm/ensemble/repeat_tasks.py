@@ -53,10 +53,14 @@ def score_linear(data: TrainingData, fold: Fold, dims: list[int]) -> list[Array]
     learned, tested = fold.split()
     cells, rng = learned.cells(data), np.random.default_rng(fold.seed)
     new = tested.first(fold.rows_for(policy.LINEAR_TESTED_CELLS, policy.TESTED_ROWS)).cells(data)
-    covariance, scores = latent_covariance(cells), []
+    covariance, alone, scores = (
+        latent_covariance(cells),
+        cells[: policy.LEARNED_ROWS].marginal(),
+        [],
+    )
     for dim in dims:
         sheet = linear_sheet(covariance, cells, dim, rng)
-        scores.append(explained_by_row(sheet, new, fold.table.coding.owners, fold.seed))
+        scores.append(explained_by_row(sheet, new, fold.table.coding.owners, alone, fold.seed))
     return scores
 
 
@@ -107,7 +111,7 @@ def score_curved(
     cells, new = learned.first(rows).cells(data), tested.first(policy.TESTED_ROWS).cells(data)
     sheet = Sheet.of_member(trainer.scores, fit)
     sheet = refine(sheet, cells, policy.sheet_points(len(cells), shape.dim), policy.ROUNDS, rng)
-    explained = explained_by_row(sheet, new, fold.table.coding.owners, fold.seed)
+    explained = explained_by_row(sheet, new, fold.table.coding.owners, cells.marginal(), fold.seed)
     return Tested(explained, holder, sheet)
 
 

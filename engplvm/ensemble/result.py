@@ -5,16 +5,18 @@ import math
 import numpy as np
 
 from engplvm.data import TrainingData
+from engplvm.ensemble import policy
 from engplvm.ensemble.findings import Cell, Findings, Member
 from engplvm.ensemble.held_out import HeldOut, is_linear
 from engplvm.ensemble.posterior import Judge
 from engplvm.ensemble.profile import dimension_profile, main_dims
 from engplvm.ensemble.setting import Setting
 from engplvm.ensemble.shape import Looks
-from engplvm.ensemble import policy
 from engplvm.ensemble.sheets import dependence
 from engplvm.ensemble.wording import summary, warnings
 from engplvm.evidence.score import CellKey
+from engplvm.gplvm.formulas import Formula
+from engplvm.gplvm.relations import Relation
 from engplvm.runtime.records import Record
 
 
@@ -38,6 +40,10 @@ def conclude(
     winner, by_scores = CellKey(**result["best"]), judge.by_dim(keys)
     scored_dim = max(by_scores, key=lambda dim: by_scores[dim])
     overruled = scored_dim != winner.dim
+    derived: list[Relation | Formula] = [
+        *setting.prepared.coding.relations,
+        *setting.prepared.formulas,
+    ]
     assert best.fit
     result |= {
         "shape": _shape(setting, winner, looks, overruled),
@@ -50,7 +56,7 @@ def conclude(
                 "from": [data.columns[parent] for parent in relation.parents],
                 "relation": relation.kind,
             }
-            for relation in setting.prepared.coding.relations
+            for relation in derived
         ],
         "ard_lengthscales": best.fit.per_axis().lengthscales.tolist(),
         "scored_rows": len(setting.scored.rows),
@@ -58,7 +64,7 @@ def conclude(
         "best_member": members.index(best),
         "partial": setting.status.out_of_time,
     }
-    result["summary"] = summary(result, looks.clusters)
+    result["summary"] = summary(result, looks.clusters, judge.straight_dim())
     result["warnings"] = warnings(result, setting.prepared, scored_dim, looks.clusters)
     return Findings(result, members, cells, members.index(best))
 

@@ -93,7 +93,10 @@ class Weighing:
             summarise(g.log_weights + lead.adjustment) for g in (proposal.first, second)
         ]
         # Annealing can only fall short, so this much less than one chain found is a failure.
-        if not from_priors and cell.generations[-1].log_evidence < lead.log_evidence - policy.IN_REACH:
+        if (
+            not from_priors
+            and cell.generations[-1].log_evidence < lead.log_evidence - policy.IN_REACH
+        ):
             return
         cell.estimate = cell.generations[-1]
         cell.estimator = "importance" if from_priors else "annealed"

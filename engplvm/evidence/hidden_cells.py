@@ -12,12 +12,15 @@ _WIDE, _ENOUGH_CELLS = 50, 15_000  # with so many columns and cells, the last tu
 _HUBER = 1.5  # sds of the channel: a larger error counts in proportion, and not as its square
 
 
-def explained_by_row(sheet: Sheet, cells: Cells, owners: Array, seed: int) -> Array:
+def explained_by_row(
+    sheet: Sheet, cells: Cells, owners: Array, alone: tuple[Array, Array], seed: int
+) -> Array:
     """[N]: each row's part in the share of the hidden cells' variance that is explained.
 
     Their mean is that share. A fifth of each row's columns are hidden at a time, until all have
     been, and `seed` says which go together. A cell seen in steps has no squared error, so it counts
-    by the variance that a Gaussian would have to lose to gain as much log probability.
+    by the variance that a Gaussian would have to lose to gain as much log probability, over the
+    mean and variance that its channel has `alone`.
     """
     _, column = np.unique(owners, return_inverse=True)
     count = column.max() + 1
@@ -35,9 +38,7 @@ def explained_by_row(sheet: Sheet, cells: Cells, owners: Array, seed: int) -> Ar
     z = np.where(exact, cells.low, 0)
     parts = exact * (_loss(z) - _loss(z - mean))
     if stepped.any():
-        gains = stepped * (
-            cells.tilt(mean, variance).log_density - cells.tilt(0.0, 1.0).log_density
-        )
+        gains = stepped * (cells.tilt(mean, variance).log_density - cells.tilt(*alone).log_density)
         gains = np.clip(gains, -3, None)
         usual = np.maximum(gains.sum(axis=0) / np.maximum(stepped.sum(axis=0), 1), 0)
         left = np.exp(-2 * usual)

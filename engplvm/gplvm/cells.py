@@ -52,6 +52,16 @@ class Cells:
         """Under z ~ N(mean, variance), but for its wild share. Both broadcast to [N, C]."""
         return Tilted(*tilt(self.low, self.high, self.wild, mean, variance))
 
+    def marginal(self) -> tuple[Array, Array]:
+        """The likeliest mean and variance [C] of each channel by itself, by EM from N(0, 1)."""
+        mean, variance = 0 * self.wild, 1 + 0 * self.wild
+        counts = self.present.sum(axis=0) + 1
+        for _ in range(3):
+            tilted = self.tilt(mean, variance)
+            mean = mean + variance * tilted.slope.sum(axis=0) / counts
+            variance = variance * (tilted.spread.sum(axis=0) + 1) / counts
+        return mean, variance
+
     @cached_property
     def told(self) -> Array:
         """[C]: the share of a channel's variance that its cells reveal: 1 if all are exact."""

@@ -18,6 +18,7 @@ from engplvm.gplvm.relations import find_relations
 
 _HINT_ROWS, _HINT_COLUMNS, _NEIGHBOURS = 400, 60, 6
 _RELATION_ROWS = 1000
+_COVARIATE_CELLS = 6_000_000
 _LINEAR_RESIDUAL = 0.05  # of the column's own spread
 _FEWEST_SIZED_COLUMNS = 20
 _RISING_TOGETHER = 0.9  # the share of count columns that must rise with the others' total
@@ -65,13 +66,17 @@ def _covariates(
     if find_size and not sizes and _rise_together(values[:_RELATION_ROWS, counted]):
         usual_counts = np.zeros(len(kinds))
         usual_counts[counted] = np.nanmean(values[:, counted], axis=0)
-    acts = [np.ones(len(coding.owners), bool)] * len(terms)
-    acts += [counted[coding.owners]] * (len(sizes) + (usual_counts is not None))
-    if not acts:
+    design = Design(terms + sizes * bool(counted.any()), usual_counts)
+    if not (design.terms or design.has_size):
         return None
-    return Covariates.fit(
-        Design(terms + sizes, usual_counts), values, coding.cells(values), np.array(acts)
-    )
+    values = values[: max(_COVARIATE_CELLS // len(coding.owners), _RELATION_ROWS // 2)]
+    cells, by_size = coding.cells(values), np.zeros(len(coding.owners))
+    if design.has_size:
+        # Thinning takes one from a count at a rate equal to the count.
+        falls = cells.scores() - coding.cells(values - counted).scores()
+        slopes = np.nan_to_num(values[:, coding.owners] * falls).mean(axis=0)
+        by_size = counted[coding.owners] * slopes / np.maximum(cells.told, 1e-3)
+    return Covariates.fit(design, values, cells, by_size)
 
 
 def _rise_together(counts: Array) -> bool:

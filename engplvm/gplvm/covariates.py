@@ -1,6 +1,7 @@
 """Known causes, whose effect on each channel is fitted first and kept out of the latents.
 
-A row's size factor is one of them. Each count follows its logarithm at a slope of its own.
+A row's size factor is one of them. Its effect is not fitted, since the latents move a row's total
+too. It is what thinning a count would do to its channel.
 """
 
 from dataclasses import dataclass, replace
@@ -27,6 +28,10 @@ class Term:
 class Design:
     terms: list[Term]
     usual_counts: Array | None  # [D], 0 but for count columns: a row's size is its total over these
+
+    @property
+    def has_size(self) -> bool:
+        return self.usual_counts is not None or any(term.logged for term in self.terms)
 
     def __call__(self, values: Array) -> Array:
         """[N, K], with NaN where a regressor is unknown. A size factor comes last."""
@@ -57,31 +62,27 @@ class Covariates:
     spread: Array  # [C]
 
     @classmethod
-    def fit(cls, design: Design, values: Array, cells: Cells, acts: Array) -> "Covariates":
-        """By EM under the channels' own likelihoods. Regressor k `acts` [K, C] on some alone."""
+    def fit(cls, design: Design, values: Array, cells: Cells, by_size: Array) -> "Covariates":
+        """By EM under the channels' own likelihoods. The effect `by_size` [C] is known."""
         raw = design(values)
         centres, scales = np.nanmean(raw, axis=0), np.nanstd(raw, axis=0)
-        fitted = cls(
-            design, centres, np.where(scales > 0, scales, 1), 0.0 * acts, 0 * cells.wild + 1
-        )
-        regressors = fitted._regressors(values)
-        gram = regressors.T @ regressors + _RIDGE * np.eye(len(acts))
-        patterns, pattern = np.unique(acts, axis=1, return_inverse=True)
-        effects, variance = fitted.effects, fitted.spread
+        scales, free = np.where(scales > 0, scales, 1), slice(len(scales) - design.has_size)
+        effects, variance = np.zeros((len(scales), len(by_size))), np.ones(len(by_size))
+        effects[free.stop :] = by_size * scales[-1]
+        regressors = cls(design, centres, scales, effects, variance)._regressors(values)
+        gram = regressors.T @ regressors
+        ridged = gram[free, free] + _RIDGE * np.eye(free.stop)
         counts = np.maximum(cells.present.sum(axis=0), 1)
-        for _ in range(_ROUNDS):
+        for _ in range(_ROUNDS if free.stop else 1):
             tilted = cells.tilt(regressors @ effects, variance)
-            pull = regressors.T @ tilted.slope - _RIDGE * effects / variance
+            pull = regressors[:, free].T @ tilted.slope - _RIDGE * effects[free] / variance
             bend = np.maximum(tilted.curvature.mean(axis=0), 0.1 / variance)
-            for index, used in enumerate(patterns.T):
-                block = np.ix_(used, pattern.ravel() == index)
-                step = np.linalg.solve(gram[np.ix_(used, used)], (pull / bend)[block])
-                effects[block] += np.clip(step, -1, 1)
-            # The channel's variance is 1, and the covariates take their part of it.
-            taken = np.einsum("kc,kl,lc->c", effects, gram, effects) / len(regressors)
+            effects[free] += np.clip(np.linalg.solve(ridged, pull / bend), -1, 1)
+            # A channel seen in steps has variance 1 in all, and the covariates take their part.
+            taken = np.einsum("kc,kl,lc->c", effects, gram, effects, optimize=True) / len(raw)
             left = variance * tilted.spread.sum(axis=0) / counts
-            variance = np.clip(np.where(cells.exact.any(axis=0), left, 1 - taken), 0.01, None)
-        return replace(fitted, effects=effects, spread=np.sqrt(variance))
+            variance = np.where(cells.stepped, np.maximum(1 - taken, 0.1), np.maximum(left, 0.01))
+        return cls(design, centres, scales, effects, np.sqrt(variance))
 
     def offsets(self, values: Array) -> Array:
         return self._regressors(values) @ self.effects

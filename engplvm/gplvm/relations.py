@@ -39,12 +39,13 @@ def find_relations(values: Array, candidates: Array) -> list[Relation]:
     others = np.setdiff1d(columns, [relation.column for relation in found])
     if len(others) < 2:  # a straight line with no noise, whose dimension is real
         return []
-    sums = _sums(values, others)
+    sums = exact_sums(values, others)
     derived = {relation.column for relation in sums}
     return [relation for relation in found if derived.isdisjoint(relation.parents)] + sums
 
 
-def _copies(values: Array, columns: Array) -> list[Relation]:
+def close_pairs(values: Array, columns: Array) -> list[list[int]]:
+    """Those of these columns that are all but perfectly correlated, the earlier first."""
     standard = _standard(values[:, columns])
     present, filled = 1.0 * ~np.isnan(standard), np.nan_to_num(standard)
     with np.errstate(all="ignore"):
@@ -55,15 +56,20 @@ def _copies(values: Array, columns: Array) -> list[Relation]:
     close = (
         (fit > 1 - _LOOSEST) & (counts > _SPARE_ROWS) & (np.minimum(variances, variances.T) > 0.1)
     )
+    return columns[np.argwhere(np.triu(close, 1))].tolist()
+
+
+def _copies(values: Array, columns: Array) -> list[Relation]:
     found: dict[int, Relation] = {}
-    for first, second in columns[np.argwhere(np.triu(close, 1))].tolist():
+    for first, second in close_pairs(values, columns):
         free = first not in found and second not in found
         if free and (relation := _fitted(values, second, [first])):
             found[second] = relation
     return list(found.values())
 
 
-def _sums(values: Array, columns: Array) -> list[Relation]:
+def exact_sums(values: Array, columns: Array, *, rounded: bool = True) -> list[Relation]:
+    """If the values are as they were `rounded`, their last digits say how exact a sum must be."""
     # The columns with most gaps are dropped until enough rows are complete.
     columns = columns[np.argsort(np.isnan(values[:, columns]).sum(axis=0), kind="stable")]
     complete = np.logical_and.accumulate(~np.isnan(values[:, columns]), axis=1)
@@ -83,14 +89,17 @@ def _sums(values: Array, columns: Array) -> list[Relation]:
     found: list[Relation] = []
     for direction in _reduced(vectors[:, :count].T):
         involved = np.abs(direction) > 0.02 * np.abs(direction).max()
-        group, signs = columns[involved].tolist(), direction[involved] > 0
-        # A total is the one column on its side of the equation.
-        alone = [c for c, sign in zip(group, signs, strict=True) if np.sum(signs == sign) == 1]
+        group = columns[involved].tolist()
+        # A derived column sums its parents' noise, so it has most that other columns cannot give.
+        rest, own = standard[:, ~involved], standard[:, involved] * direction[involved]
+        noise = np.var(own - rest @ np.linalg.lstsq(rest, own, rcond=None)[0], axis=0)
+        is_whole = rounded and abs(np.sign(direction[involved]).sum()) == len(group)
+        ranked = group[::-1] if is_whole else columns[involved][np.argsort(-noise)].tolist()
         used = {parent for relation in found for parent in relation.parents}
-        column = next((c for c in [*alone[::-1], *group[::-1]] if c not in used), None)
+        column = next((column for column in ranked if column not in used), None)
         if column is None or any(relation.column in group for relation in found):
             continue
-        if relation := _fitted(rows, column, [c for c in group if c != column]):
+        if relation := _fitted(rows, column, [c for c in group if c != column], rounded):
             even = np.ptp(np.abs(relation.weights)) < 0.02 * np.abs(relation.weights).max()
             if even or count == 1 or 2 * len(group) <= len(columns):
                 found.append(relation)
@@ -108,7 +117,9 @@ def _reduced(directions: Array) -> Array:
     return directions
 
 
-def _fitted(values: Array, column: int, parents: list[int]) -> Relation | None:
+def _fitted(
+    values: Array, column: int, parents: list[int], rounded: bool = True
+) -> Relation | None:
     """The relation, if rounding explains all that it leaves over."""
     rows = values[:, [column, *parents]]
     rows = rows[~np.isnan(rows).any(axis=1)]
@@ -118,7 +129,7 @@ def _fitted(values: Array, column: int, parents: list[int]) -> Relation | None:
     slopes = np.linalg.lstsq(standard[:, 1:], standard[:, 0], rcond=None)[0]
     left_over = np.mean((standard[:, 0] - standard[:, 1:] @ slopes) ** 2)
     rounding = np.sum((np.r_[1, slopes] * [_last_digit(each) for each in rows.T] / sds) ** 2) / 12
-    if not parents or left_over > min(2 * rounding + _EXACT, _LOOSEST):
+    if not parents or left_over > min(2 * rounding + _EXACT if rounded else 1, _LOOSEST):
         return None
     weights = slopes * sds[0] / sds[1:]
     if np.allclose(weights, np.round(weights), rtol=0.005, atol=0):

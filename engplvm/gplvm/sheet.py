@@ -234,7 +234,9 @@ def _best_stretch(mapping: Mapping, sites: _Sites) -> _Regression:
 def _regress(mapping: Mapping, sites: _Sites) -> _Regression:
     """Bayesian linear regression on whitened features, with each channel's signal refitted."""
     kuu = features(mapping, mapping.inducing)
-    whitener, _ = inverse_factor(kuu + _JITTER * np.eye(len(kuu)))
+    # A kernel with no derivative turns the rounding of a short distance into a far larger error.
+    is_rough = kernel_named(mapping.kernel).smoothness < 1
+    whitener, _ = inverse_factor(kuu, _JITTER * (100 if is_rough else 1))
     gram, products = np.zeros_like(kuu), np.zeros((len(kuu), len(sites.precision)))
     size = _BLOCK_NUMBERS // len(kuu)
     for first in range(0, len(sites.draws), size):
