@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from engplvm.runtime.records import Record
 MAPPED_COLUMNS = 40
 CURVE_POINTS = 1000
 _FEWEST_CURVE_POINTS = 12
+_NEARLY_ALL = 0.8
 _SMOOTH = 0.8  # the correlation of neighbouring columns' loadings
 _NUMBERED = re.compile(r"(\D*)(\d+(?:\.\d+)?)(\D*)")
 
@@ -20,15 +22,16 @@ def loadings_view(loadings: dict[str, list[float]]) -> Record:
     """`values` are given axis by axis. A curve has `positions`, and a heat map has None."""
     names = list(loadings)
     values = np.nan_to_num(np.array(list(loadings.values()), float))
-    positions = _positions(names)
-    if positions is not None and _is_smooth(values):
-        shown = np.arange(0, len(names), math.ceil(len(names) / CURVE_POINTS))
+    numbers, positions = _ordered(names), None
+    if numbers and _is_smooth(values[list(numbers)]):
+        shown = np.array(list(numbers))[:: math.ceil(len(numbers) / CURVE_POINTS)]
+        positions = [numbers[column] for column in shown]
     else:
-        positions, shown = None, np.sort(strongest(values)[:MAPPED_COLUMNS])
+        shown = np.sort(strongest(values)[:MAPPED_COLUMNS])
         shown = shown[np.argsort(np.abs(values[shown]).argmax(1), kind="stable")]
     return {
         "columns": [names[column] for column in shown],
-        "positions": None if positions is None else positions[shown].tolist(),
+        "positions": positions,
         "values": rounded(values[shown].T),
         "total": len(names),
     }
@@ -41,15 +44,19 @@ def strongest(values: Array) -> Array:
     return by_axis[np.sort(first_turns)]
 
 
-def _positions(names: list[str]) -> Array | None:
-    """The numbers in names such as "850 nm" and "852 nm", if they run one way."""
-    parts = [match.groups() for name in names if (match := _NUMBERED.fullmatch(name))]
-    patterns = {(before, after) for before, _, after in parts}
-    if len(parts) < max(len(names), _FEWEST_CURVE_POINTS) or len(patterns) > 1:
-        return None
-    positions = np.array([float(number) for _, number, _ in parts])
-    steps = np.diff(positions)
-    return positions if (steps > 0).all() or (steps < 0).all() else None
+def _ordered(names: list[str]) -> dict[int, float]:
+    """By column, the numbers in names such as "850 nm" and "852 nm", if they run one way.
+
+    It is empty unless nearly all the names are of one such pattern.
+    """
+    patterns: dict[tuple[str, str], dict[int, float]] = defaultdict(dict)
+    for column, name in enumerate(names):
+        if match := _NUMBERED.fullmatch(name):
+            patterns[match[1], match[3]][column] = float(match[2])
+    numbers = max(patterns.values(), key=len, default={})
+    steps = np.diff(list(numbers.values()))
+    enough = len(numbers) >= max(_NEARLY_ALL * len(names), _FEWEST_CURVE_POINTS)
+    return numbers if enough and ((steps > 0).all() or (steps < 0).all()) else {}
 
 
 def _is_smooth(values: Array) -> bool:

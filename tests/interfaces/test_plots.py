@@ -54,7 +54,8 @@ def test_a_probability_is_drawn_only_where_something_was_compared():
 def test_loadings_are_a_curve_only_where_the_columns_order_matters():
     names = [f"{850 + 2 * step} nm" for step in range(60)]
     smooth = np.c_[np.sin(np.linspace(0, 6, 60)), np.linspace(-1, 1, 60)]
-    figure = plots.loadings({"loadings": dict(zip(names, smooth.tolist(), strict=True))})
+    spectrum = dict(zip(names, smooth.tolist(), strict=True))
+    figure = plots.loadings({"loadings": {"moisture": [0.9, 0.1]} | spectrum})
     curve = figure.axes[0].lines[1].get_xydata()
     np.testing.assert_allclose(curve, np.c_[850 + 2 * np.arange(60), smooth[:, 1]], rtol=1e-4)
 

@@ -186,6 +186,8 @@ def test_an_mcmc_job_shows_its_traces(page, visit, service):
         page.locator(f"[name={name}]").fill(str(QUICK_MCMC[name]))
     button(page, "Start the job").click()
     result = service.result(job_on_screen(page, service)["id"])
+    held_out = region(page, "Held-out scores")
+    expect(held_out).to_contain_text(f"{result['held_out']['log_loss']:.3f}")
     traces = region(page, "Traces").locator("polyline")
     expect(traces).to_have_count(QUICK_MCMC["chains"] * len(result["parameters"]))
     warnings = page.get_by_role("list", name="Warnings").get_by_role("listitem")

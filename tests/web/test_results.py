@@ -109,6 +109,22 @@ def test_the_embedding_is_coloured_by_any_column_and_exported_as_shown(page, res
     assert coloured.tolist() == [float(row[3]) for row in left]
 
 
+def test_a_column_that_no_menu_lists_is_typed_by_name(page, visit, mixed_job):
+    def with_short_menus(route):
+        drawn = route.fetch().json()
+        route.fulfill(json=drawn | {"offered_columns": drawn["offered_columns"][-2:]})
+
+    page.route("**/views?", with_short_menus)
+    visit(f"jobs/{mixed_job}")
+    by_name = region(page, "Embedding").get_by_label("Or a column by name")
+    by_name.fill("bach")
+    by_name.press("Enter")
+    expect(page.get_by_role("alert")).to_have_text('The table has no column named "bach".')
+    by_name.fill("batch")
+    by_name.press("Enter")
+    expect(region(page, "Embedding").get_by_role("img")).to_contain_text("Tuesday")
+
+
 def test_rows_are_named_by_id_and_found_wherever_they_are(page, result):
     cells = mixed_cells()
     expect(page.get_by_role("list", name="Warnings")).to_contain_text(f'"{cells[STRAY][0]}"')

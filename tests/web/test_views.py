@@ -12,7 +12,7 @@ from engplvm.data import RowAnswers
 from engplvm.report.views import TRACED_PARAMETERS, views
 from engplvm.tables import read_table
 from engplvm_api.web.report import SHOWN_PREDICTIONS, render_report
-from tests.web.browsing import region
+from tests.web.browsing import downloaded_rows, region
 
 ROWS, COLUMNS = 100_000, 10_000
 LONE_ROW, ODD_ROW = 12_345, 54_321
@@ -92,6 +92,20 @@ def test_a_large_report_finds_a_row_that_it_does_not_draw(large_job, page, tmp_p
     expect(region(page, "Embedding").locator("circle")).to_have_count(1)
     page.get_by_label("Find a row").fill("row x")
     expect(page.get_by_text("No row has that id.")).to_be_visible()
+
+
+def test_the_loadings_of_a_spectrum_are_a_curve(large_job, page, tmp_path):
+    model, result, *rows = large_job
+    loadings = {f"{400 + step} nm": [np.sin(step / 300), step / 3000] for step in range(3000)}
+    drawn = views(model, result | {"loadings": loadings}, *rows)
+    (report := tmp_path / "report.html").write_text(render_report(drawn), "utf-8")
+    page.goto(report.as_uri())
+    expect(page.get_by_role("img", name="Loadings").locator("polyline")).to_have_count(2)
+    expect(page.get_by_text("Only 1,000 of 3,000 are drawn")).to_be_visible()
+    *_, (axis, position, loading) = (
+        row.values() for row in downloaded_rows(page, "Loadings as CSV")
+    )
+    assert (axis, float(loading)) == ("Axis 2", pytest.approx(loadings[f"{position} nm"][1]))
 
 
 def test_the_traces_of_the_worst_parameters_are_kept():

@@ -23,7 +23,7 @@ function previewTable({ columns, preview, preview_rows: numbers }) {
   const cells = preview[0].map((_, column) => [columns[column].name, (row) => preview[row][column]]);
   return html("div", { class: "preview" },
     html("h3", {}, "The first rows, as they were read"),
-    table("First rows", [["Row in the file", (row) => numbers[row], String], ...cells], [...preview.keys()], { csv: false }),
+    table("First rows", [["Row in the file", (row) => numbers[row]], ...cells], [...preview.keys()], { csv: false }),
     cells.length < columns.length && note(`Only the first ${cells.length} columns are shown.`));
 }
 

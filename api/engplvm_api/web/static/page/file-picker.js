@@ -16,7 +16,7 @@ function optionFields() {
     [row("header_row", 0), "Holds the names; 0 for none"],
     [row("first_row", 1), "Of data"],
     [row("last_row", 1), "Of data"],
-    [input("sheet"), "Of a workbook"],
+    [input("sheet"), "Or the part of an archive"],
     [input("layer"), "Of an .h5ad file"],
     [input("encoding"), "Such as cp1252"],
     [input("missing", { placeholder: "-999|n.d." }), "More spellings of a gap"],

@@ -16,7 +16,7 @@ function loadingsFigure({ columns, positions, values, total }) {
   const x = { title: `Column, from ${columns[0]} to ${columns.at(-1)}` };
   const draw = (width) =>
     series ? lineChart({ width, height: 280, x, y: { title: "Loading" }, series, of: "Axis" }) : heatMap(width, columns, values);
-  const part = `${positions ? "An even" : "The strongest"} ${whole(columns.length)} of ${whole(total)} are drawn, and the result's JSON has all.`;
+  const part = `${positions ? "Only" : "The strongest"} ${whole(columns.length)} of ${whole(total)} are drawn, and the result's JSON has all.`;
   return figure("Loadings", draw, {
     exportWidth: 560,
     caption: `A loading is a correlation: a column rises along the axis if it is positive, and falls if it is negative. ${columns.length < total ? part : ""}`,

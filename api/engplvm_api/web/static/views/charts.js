@@ -82,8 +82,12 @@ export function lineChart({ width, height, x, y, series, of = "Series", spread =
   const chart = plot({ width, height, ...axes, legend: thin ? [] : curves.filter((curve) => curve.text) }, (toX, toY) => {
     const joined = (points, part) => points.map((point) => `${px(toX(point[0]))},${px(toY(point[part]))}`).join(" ");
     const [low, high] = axes.y.domain.map(toY);
+    const guide = ({ at, text }) => {
+      const side = toX(at) > width / 2 ? -1 : 1;
+      return [rule(toX(at), low, toX(at), high, 0.3), label(toX(at) + 5 * side, low - 6, text, { "text-anchor": side < 0 ? "end" : "start" })];
+    };
     return [
-      guides.map(({ at, text }) => [rule(toX(at), low, toX(at), high, 0.3), label(toX(at) - 4, low - 6, text, { "text-anchor": "end" })]),
+      guides.map(guide),
       curves.map((curve) => {
         const pen = { fill: "none", stroke: curve.colour, "stroke-linejoin": "round", ...stroke };
         const bounded = curve.points.filter((point) => point[2] != null && point[3] != null);

@@ -31,7 +31,7 @@ function linearScale([low, high], [start, end]) {
 
 /** [value, text] pairs at round values, about `count` of them. */
 function ticks({ domain: [low, high], integers }, count) {
-  const rough = (high - low) / Math.max(count, 2);
+  const rough = (high - low) / Math.max(count, 4);
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = Math.max(power * [1, 2, 5, 10].find((factor) => factor * power >= 0.75 * rough), integers ? 1 : 0);
   const first = Math.ceil(low / step);
