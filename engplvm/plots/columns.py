@@ -57,7 +57,7 @@ def axes(result: Record, most: int = 8) -> Figure:
 def along(column: Record, most: int = 4) -> Figure:
     """How a column changes along each of the first axes, from its view's `name` and `along`."""
     if column["along"] is None:
-        raise InputError(f'"{column["name"]}" is not a feature, so the model says nothing of it.')
+        raise InputError(f'"{column["name"]}" is not a feature that the model learnt from.')
     courses = column["along"][:most]
     figure, row = panels(len(courses), sharey=True)
     for number, (panel, course) in enumerate(zip(row, courses, strict=True), 1):

@@ -20,7 +20,7 @@ class ColumnViews:
         """`embedding` is the view of that name, whose rows are the ones described."""
         self._table, self._rows = table, np.array(embedding["rows"], int)
         self._columns = {column["name"]: column for column in layout["columns"]}
-        self._courses = Courses(model, np.array(embedding["latent"], float).T)
+        self._courses = courses_of(model, embedding)
 
     def of(self, name: str) -> Record:
         """`levels` is None for a column that is coloured on a scale."""
@@ -31,6 +31,10 @@ class ColumnViews:
             gaps = ~np.isfinite(cells) | np.isin(cells, column.get("missing_codes", []))
             cells = np.ma.masked_array(cells, gaps).tolist()
         return self._courses.of(name) | {"values": cells, "levels": _levels(column, cells)}
+
+
+def courses_of(model: Any, embedding: Record) -> Courses:
+    return Courses(model, np.array(embedding["latent"], float).T)
 
 
 def _levels(column: Record, cells: Any) -> list[Any] | None:

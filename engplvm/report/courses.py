@@ -7,7 +7,7 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.data import RowAnswers
-from engplvm.report.rounding import rounded
+from engplvm.report.rounding import USER_DIGITS, rounded
 from engplvm.runtime.records import Record
 
 STEPS = 25
@@ -19,13 +19,16 @@ class Courses:
     def __init__(self, model: Any, latent: Array) -> None:
         """`latent` [N, Q] is the embedding, or a sample of it."""
         self._model, self._latent = model, latent
+        self._kinds = dict(zip(model.columns, model.kinds, strict=True))
 
     def of(self, name: str) -> Record:
         """`along` has, for each axis, the value with its 95% interval or each level's probability.
 
-        It is None for a column that the model does not hold.
+        It is None for a column that is no feature, and for text that the model has set aside.
         """
-        held = name in self._model.columns
+        kind = self._kinds.get(name)
+        set_aside = kind and kind.levels and name not in self._model.level_names
+        held = kind and kind.use == "feature" and not set_aside
         return {"name": name, "along": self._along(name) if held else None}
 
     def _along(self, name: str) -> list[Record]:
@@ -48,7 +51,8 @@ class Courses:
             if part is not None
         }
         return [
-            {"at": rounded(at)} | {key: rounded(curve[axis]) for key, curve in curves.items()}
+            {"at": rounded(at)}
+            | {key: rounded(curve[axis], USER_DIGITS) for key, curve in curves.items()}
             for axis, at in enumerate(steps)
         ]
 
@@ -56,7 +60,8 @@ class Courses:
     def _decoded(self) -> tuple[Array, RowAnswers]:
         """Steps [Q, STEPS] along each axis with the others at their medians, and the rows there."""
         latent = self._latent.T
-        steps = np.linspace(*np.nanpercentile(latent, _SPAN, axis=1), STEPS, axis=1)
+        low, high = np.nanpercentile(latent, _SPAN, axis=1)
+        steps = np.linspace(low, high, STEPS, axis=1)
         points = np.tile(np.nanmedian(latent, axis=1), (len(latent), STEPS, 1))
         for axis, at in enumerate(steps):
             points[axis, :, axis] = at

@@ -12,7 +12,7 @@ from engplvm.prediction.outliers import ODD, RARE
 from engplvm.report.column_views import ColumnViews
 from engplvm.report.courses import STEPS
 from engplvm.report.loadings import loadings_view, strongest
-from engplvm.report.rounding import rounded
+from engplvm.report.rounding import USER_DIGITS, rounded
 from engplvm.runtime.records import Record
 from engplvm.tables import Table
 
@@ -25,7 +25,10 @@ CARRIED_VALUES = 300_000  # in a report: of its columns, and again of the rows t
 
 _NAMED_ROWS = 10
 _COLUMN_FIELDS = ("name", "type", "missing", "role", "reason", "column_type", "type_reason")
-_ROW_FIELDS = ("latent", "latent_sd", "outlier_score", "outlier_p", "pseudotime", "pseudotime_sd")
+_ROW_FIELDS = {  # each with the digits that it is given to
+    **dict.fromkeys(("latent", "latent_sd", "outlier_score", "pseudotime_sd"), 5),
+    **dict.fromkeys(("prediction", "pseudotime"), USER_DIGITS),
+}
 
 
 def views(
@@ -52,7 +55,7 @@ def views(
     if hasattr(model, "traces"):
         return {"kind": "gp_mcmc", **common, "traces": _traces(model.traces(), result)}
     rows = RowViews(model, ids, labels)
-    drawn = {
+    drawn: Record = {
         "kind": "ensemble",
         **common,
         "embedding": rows.embedding(),
@@ -87,7 +90,7 @@ class RowViews:
         drawn = self.of(np.union1d(sample, self._oddest))
         return drawn | {"empty_rows": int(self._empty.sum())}
 
-    def of(self, rows: Array, fields: Sequence[str] = (*_ROW_FIELDS, "prediction")) -> Record:
+    def of(self, rows: Array, fields: Sequence[str] = tuple(_ROW_FIELDS)) -> Record:
         answers = {name: getattr(self._answers, name) for name in fields}
         empty = self._empty[rows]
         return {
@@ -95,7 +98,7 @@ class RowViews:
             "ids": [self._ids[row] for row in rows],
             "labels": self._labels[rows].tolist(),
         } | {
-            name: rounded(np.where(empty, np.nan, answer[rows].T))
+            name: rounded(np.where(empty, np.nan, answer[rows].T), _ROW_FIELDS[name])
             for name, answer in answers.items()
             if answer is not None
         }

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from engplvm.data import RowAnswers
+from engplvm.data import ColumnKind, RowAnswers
 from engplvm.report.views import TRACED_PARAMETERS, views
 from engplvm.tables import read_table
 from engplvm_api.web.report import SHOWN_PREDICTIONS, render_report
@@ -32,6 +32,7 @@ def large_job():
     member = cell | {"member": 0, "start": "pca", "weight": 1, "rows": np.arange(ROWS)[::-1]}
     model = SimpleNamespace(
         columns=[f"x{column}" for column in range(COLUMNS)],
+        kinds=[ColumnKind()] * COLUMNS,
         training_answers=lambda fills: answers,
         projections=lambda: [member | {"latent": answers.latent[::-1]}],
     )

@@ -30,6 +30,12 @@ async def get_column_view(
     return await _answer(service, "views:column", job, _table_file(service, job_id), name)
 
 
+@router.get("/views/course", response_model=dict[str, Any])
+async def get_course_view(service: CurrentService, job: Ensemble, name: str) -> Response:
+    """The course alone, for which the table need not be read."""
+    return await _answer(service, "views:course", job, name)
+
+
 @router.get("/views/row", response_model=dict[str, Any])
 async def get_row_view(
     service: CurrentService, job: Ensemble, row_id: Annotated[str, Query(alias="id")]

@@ -5,7 +5,7 @@ import functools
 from pydantic_core import to_json
 
 from engplvm.arrays import Array
-from engplvm.report.column_views import ColumnViews
+from engplvm.report.column_views import ColumnViews, courses_of
 from engplvm.report.views import RowViews, views
 from engplvm.runtime import records
 from engplvm.runtime.records import Record
@@ -28,6 +28,10 @@ def column(files: JobFiles, table_file: StoredFile, name: str) -> bytes:
     return _json(
         ColumnViews(job.model, _table(table_file), job.result["layout"], embedding).of(name)
     )
+
+
+def course(files: JobFiles, name: str) -> bytes:
+    return _json(courses_of(open_job(files).model, _rows(files).embedding()).of(name))
 
 
 def row(files: JobFiles, row_id: str) -> bytes:

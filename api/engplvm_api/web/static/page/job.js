@@ -62,6 +62,7 @@ function serviceSource(path, { offered_columns: offered = [], reading }) {
   return {
     hasUnlisted: offered.length + unoffered.length < reading.total,
     column: (name) => call("GET", `${path}/views/column`, { query: { name } }),
+    course: (name) => call("GET", `${path}/views/course`, { query: { name } }),
     rows: async (id) => rowsOf(await call("GET", `${path}/views/row`, { query: { id } })),
   };
 }

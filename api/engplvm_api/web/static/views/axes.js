@@ -62,9 +62,9 @@ function courseExplorer({ embedding, offered_columns: offered }, source) {
   const axes = select({ onchange: () => follow(columns.value) }, embedding.latent.map((_, axis) => [axis, `Axis ${axis + 1}`]));
 
   function follow(name) {
-    ask(() => source.column(name), (column) => {
+    ask(() => source.course(name), (column) => {
       chooseIn(columns, name, name);
-      show(drawn, column.along ? courseFigure(column, Number(axes.value)) : note(`"${name}" is not a feature, so the model says nothing of it.`));
+      show(drawn, column.along ? courseFigure(column, Number(axes.value)) : note(`"${name}" is not a feature that the model learnt from.`));
     });
   }
 

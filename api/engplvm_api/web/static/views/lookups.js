@@ -1,5 +1,5 @@
-// What a view asks for only when it is wanted. A `source` has `column(name)` and `rows(id)`, which
-// the page answers from the service, and the report from what it carries.
+// What a view asks for only when it is wanted. A `source` has `column(name)`, `course(name)` and
+// `rows(id)`, which the page answers from the service, and the report from what it carries.
 
 import { field, html, show } from "./dom.js";
 

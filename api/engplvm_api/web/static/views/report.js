@@ -7,8 +7,10 @@ import { predictionsTable } from "./rows.js";
 
 const embedded = JSON.parse(document.getElementById("data").textContent);
 const { column_views: carriedColumns, other_rows: carriedRows } = embedded.views;
+const carriedColumn = async (name) => carriedColumns.find((column) => column.name === name);
 const carried = {
-  column: async (name) => carriedColumns.find((column) => column.name === name),
+  column: carriedColumn,
+  course: carriedColumn,
   rows: async (id) => carriedRows && rowsOf(carriedRows).filter((row) => row.id === id),
 };
 document.querySelector("main").append(
