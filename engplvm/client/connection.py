@@ -17,6 +17,8 @@ from engplvm.report.outputs import ARROW
 DEFAULT_URL = "http://127.0.0.1:8000"
 _THIS_MACHINE = {"127.0.0.1", "localhost", "::1"}
 
+Headers = dict[str, Any]  # text, or bytes where it may not be ASCII
+
 
 class Connection:
     def __init__(
@@ -93,7 +95,7 @@ def given(query: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in query.items() if value is not None}
 
 
-def json_body(value: Any, headers: dict[str, bytes] | None = None) -> dict[str, Any]:
+def json_body(value: Any, headers: Headers | None = None) -> dict[str, Any]:
     """The arguments that send a value as JSON. It may hold arrays, ranges and NumPy's numbers."""
     content = json.dumps(value, default=_plain).encode()
     return {"content": content, "headers": {"Content-Type": "application/json", **(headers or {})}}
@@ -105,11 +107,11 @@ def _plain(item: Any) -> Any:
     return str(item) if plain is item else plain
 
 
-def key_header(idempotency_key: str | None) -> dict[str, bytes]:
+def key_header(idempotency_key: str | None) -> Headers:
     return _header("Idempotency-Key", idempotency_key, "idempotency key")
 
 
-def _header(name: str, value: str | None, what: str) -> dict[str, bytes]:
+def _header(name: str, value: str | None, what: str) -> Headers:
     if not value:
         return {}
     if not (text := str(value).strip()).isprintable():

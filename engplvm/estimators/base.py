@@ -121,7 +121,8 @@ class Ensemble(BaseEstimator):
     def _fit(self, X: Any, y: Any, monitor: Monitor | None) -> Self:
         """A copy is fitted, so that a refusal or an interruption leaves this one as it was."""
         trial = copy.copy(self)
-        self.__dict__ = vars(trial._adopt(trial._train(X, y, monitor)))
+        trial._adopt(trial._train(X, y, monitor))
+        self.__dict__ = trial.__dict__
         return self
 
     def _train(self, X: Any, y: Any, monitor: Monitor | None) -> SavedModel:

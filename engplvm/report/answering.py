@@ -80,7 +80,7 @@ def _choose_fills(
     cells = shape[0] * shape[1]
     if asked is None and (sparse or cells > MOST_FILLS):
         why = "sparse" if sparse else "very large"
-        return False, [f'The table is {why}, so its filled values are left out. See "fills".']
+        return False, [f'The table is {why}, so its values are left out. "fills" asks for them.']
     if asked:
         check_fills(cells, 'Ask for fewer rows at a time, or turn "fills" off.')
     return asked is not False, []

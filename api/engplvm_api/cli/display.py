@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from engplvm.wording import listed, quoted
+from engplvm.wording import listed
 
 Json = dict[str, Any]
 
@@ -85,8 +85,6 @@ def show_columns(description: Json) -> None:
 def show_result(result: Json) -> None:
     say("", result["summary"], style="bold")
     show_posterior(result)
-    if derived := result.get("derived_columns"):
-        say("", *(_derived(column) for column in derived))
     for task in "classification", "regression":
         _show_scores("cross-validated", (result.get(task) or {}).get("cross_validation", {}))
     if "parameters" in result:
@@ -144,11 +142,6 @@ def _explained(point: Json | None) -> str:
         return ""
     error = f" ± {point['standard_error']:.1%}" if point["standard_error"] else ""
     return f"{point['explained']:6.1%}{error}"
-
-
-def _derived(column: Json) -> str:
-    name, sources = quoted(column["name"]), listed(column["from"])
-    return f"{name} follows from {sources} ({column['relation']}), so it earns no dim."
 
 
 def _show_scores(title: str, scores: Json) -> None:

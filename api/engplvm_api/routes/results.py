@@ -65,7 +65,7 @@ class PredictionOptions(RowOptions, ReadOptions):
 class Draws(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    count: int = Field(5, ge=1, le=1000, description="How many tables to draw.")
+    count: int = Field(5, ge=1, le=100, description="How many tables to draw.")
     seed: int = Field(0, ge=0, lt=2**63)
 
 
