@@ -4,11 +4,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import FastAPI, Security
+from fastapi import Depends, FastAPI, Security
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 
 from engplvm_api import problems, web
+from engplvm_api.dependencies import refuse_many_fields
 from engplvm_api.middleware import DropAbandoned, Guard, Measure
 from engplvm_api.routes import datasets, jobs, operations, results, views
 from engplvm_services.service import Service
@@ -38,10 +39,9 @@ def create_app(service: Service, token: str) -> FastAPI:
     app.add_middleware(Guard, token=token, max_upload_bytes=max_upload_bytes)
     app.add_middleware(Measure)
     documented_token = Security(HTTPBearer(auto_error=False))  # `Guard` enforces it
+    checks = [documented_token, Depends(refuse_many_fields)]
     for routes in (datasets, jobs, results, views, operations):
-        app.include_router(
-            routes.router, dependencies=[documented_token], responses=problems.RESPONSES
-        )
+        app.include_router(routes.router, dependencies=checks, responses=problems.RESPONSES)
     app.include_router(operations.public_router)
     web.mount(app)
     return app

@@ -12,6 +12,7 @@ from engplvm.errors import InputError
 from engplvm_services.service import Service
 
 MAX_OFFSET = 10**9
+_MAX_FIELDS = 200
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,16 @@ async def _upload(request: Request) -> Upload:
         if len(parts) != 1 or not isinstance(file := parts[0][1], UploadFile):
             raise InputError("Send one file and no other field. Options go in the query string.")
         return Upload(await file.read(), file.filename)
+
+
+async def refuse_many_fields(request: Request) -> None:
+    """Before validation, which would find fault with each unknown one while others wait."""
+    try:
+        body = await request.json() if request.scope["route"].body_field else None
+    except (ValueError, RecursionError):  # validation says what is wrong
+        return
+    if isinstance(body, dict) and len(body) > _MAX_FIELDS:
+        raise InputError(f"The body has more than {_MAX_FIELDS} fields, which is the limit.")
 
 
 CurrentService = Annotated[Service, Depends(_service)]

@@ -22,8 +22,6 @@ def _kind(spec: Any) -> Any:
 def _refuse_huge(spec: Any) -> Any:
     """Before validation, which takes long to find fault with each of a million entries."""
     if isinstance(spec, dict):
-        if len(spec) > _MAX_ENTRIES:
-            raise ValueError(f"it has more than {_MAX_ENTRIES:,} fields, which is the limit")
         for name, value in spec.items():
             limit = _MAX_COLUMN_ENTRIES if name in _BY_COLUMN else _MAX_ENTRIES
             if _entries(value) > limit:
