@@ -110,7 +110,9 @@ def species(seed):
     """Species that each peak somewhere along two gradients."""
     rng = _rng(seed, 13)
     sites, peaks = rng.uniform(-2, 2, (250, 1, 2)), rng.uniform(-2, 2, (30, 2))
-    return frame(rng.poisson(rng.uniform(3, 20, 30) * np.exp(-np.sum((sites - peaks) ** 2, 2) / 2))), 2
+    return frame(
+        rng.poisson(rng.uniform(3, 20, 30) * np.exp(-np.sum((sites - peaks) ** 2, 2) / 2))
+    ), 2
 
 
 def wide(seed):

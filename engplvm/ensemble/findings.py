@@ -16,7 +16,7 @@ Estimator = Literal["exact", "brief", "pilot", "annealed", "bridged", "importanc
 
 
 @dataclass(eq=False)
-class Member:
+class MemberState:
     """What the search knows of one fit in a cell, from one start."""
 
     kernel: str
@@ -38,8 +38,8 @@ class Member:
 class Cell:
     kernel: str
     dim: int
-    members: list[Member] = field(default_factory=list)
-    polished: Member | None = None  # the member from which the evidence is measured
+    members: list[MemberState] = field(default_factory=list)
+    polished: MemberState | None = None  # the member from which the evidence is measured
     pilot: Pilot | None = None  # its polish, and the first measure
     estimate: Estimate | None = None
     estimator: Estimator | None = None
@@ -52,13 +52,13 @@ class Cell:
     def key(self) -> CellKey:
         return CellKey(self.kernel, self.dim)
 
-    def ranked(self) -> list[Member]:
+    def ranked(self) -> list[MemberState]:
         """The members that have a fit, best first."""
         fitted = [member for member in self.members if member.fit]
         return sorted(fitted, key=lambda m: (-m.bound, m.start, m.copy))
 
     @property
-    def best(self) -> Member | None:
+    def best(self) -> MemberState | None:
         return self.polished or next(iter(self.ranked()), None)
 
     @property
@@ -87,6 +87,6 @@ class Cells:
 @dataclass(frozen=True)
 class Findings:
     result: Record  # JSON
-    members: list[Member]  # in the order of result["members"]; a failed one has no fit
+    members: list[MemberState]  # in the order of result["members"]; a failed one has no fit
     cells: list[Cell]  # in the order of result["cells"]
     best: int  # the member that embeds the table

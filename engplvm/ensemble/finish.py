@@ -8,7 +8,7 @@ import numpy as np
 from engplvm.arrays import Array
 from engplvm.data import RowAnswers, TrainingData
 from engplvm.ensemble.answering import answer, heard_by
-from engplvm.ensemble.findings import Findings, Member
+from engplvm.ensemble.findings import Findings, MemberState
 from engplvm.ensemble.predictors import Predictors
 from engplvm.ensemble.prepare import Prepared
 from engplvm.ensemble.stored import Stored, StoredCell, StoredMember
@@ -154,7 +154,7 @@ class _Ending:
         )
         return replace(supervised, members=supervised.members | {BEST: ready})
 
-    def _adopt(self, member: Member) -> Plan[AnyMember | None]:
+    def _adopt(self, member: MemberState) -> Plan[AnyMember | None]:
         assert member.fit and member.rows is not None
         adopting = call(adopt_member, "ready a member for labels")
         adopted = yield from adopting(self._units, member.rows, member.fit)
@@ -201,7 +201,7 @@ class _Ending:
         return self.predictors.groundwork.units
 
     @property
-    def _best(self) -> Member:
+    def _best(self) -> MemberState:
         return self.findings.members[self.findings.best]
 
     @property

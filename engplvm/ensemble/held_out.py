@@ -1,5 +1,6 @@
 """The score of cells by the hidden values that they predict, pooled over the repeats."""
 
+import math
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -36,10 +37,12 @@ class HeldOut:
         self.rows, self.columns = rows, columns
         self.by_repeat: dict[CellKey, dict[int, Array]] = defaultdict(dict)
         self._gains: dict[tuple[CellKey, CellKey | None], Gain] = {}
+        self._reference: CellKey | None = None
 
     def add(self, cell: CellKey, repeat: int, explained: Array) -> None:
         self.by_repeat[cell][repeat] = explained
-        self._gains.clear()
+        self._gains = {pair: gain for pair, gain in self._gains.items() if cell not in pair}
+        self._reference = None
 
     def cells(self) -> list[CellKey]:
         return sorted(self.by_repeat, key=lambda cell: (cell.dim, cell.kernel))
@@ -51,11 +54,14 @@ class HeldOut:
         return self._gains[cell, over]
 
     def explained(self, cell: CellKey) -> float:
-        """Linear cells are tested on more rows, so a curved one is measured from the best."""
-        if is_linear(cell) or not (linear := [c for c in self.cells() if is_linear(c)]):
-            return self.gain(cell).mean
-        best = max(linear, key=self.explained)
-        return min(self.explained(best) + self.gain(cell, best).mean, 1.0)
+        """Cells are tested on different numbers of rows, so all are measured from one."""
+        if not self.by_repeat:
+            return 0.0
+        if not self._reference:
+            self._reference = max(self.cells(), key=lambda c: (is_linear(c), self.gain(c).mean))
+        if cell not in self.by_repeat:
+            return 0.0
+        return min(self.gain(self._reference).mean + self.gain(cell, self._reference).mean, 1.0)
 
     def standing(self, rival: CellKey, holder: CellKey) -> float:
         """By how many standard errors the rival gains more than room alone would give it."""
@@ -71,11 +77,10 @@ class HeldOut:
         level = max(self.gain(holder).mean, 0)
         # About the least gain that so many values can teach, beside what a typical axis gains.
         spare = max(self.columns - holder.dim - 1, 1)
-        faintest = (1.01 - level) * np.sqrt(self.columns / self.rows) / spare
+        faintest = (1.01 - level) * math.sqrt(self.columns / self.rows) / spare
         unlearnable = faintest / max(level, _LEAST_LEVEL)
-        standing = self.standing(rival, holder)
-        shown = policy.STEEPNESS * (standing - policy.BAR)
-        return float(np.logaddexp(shown, np.log(unlearnable) if holder.dim else -np.inf))
+        shown = policy.STEEPNESS * (self.standing(rival, holder) - policy.BAR)
+        return math.log(math.exp(max(min(shown, 50), -50)) + unlearnable * bool(holder.dim))
 
     def _gain(self, cell: CellKey, over: CellKey | None) -> Gain:
         ours, theirs = self.by_repeat.get(cell, {}), self.by_repeat.get(over, {}) if over else {}
@@ -90,4 +95,6 @@ class HeldOut:
             return Gain(0.0, 0.0, 0.0)
         each, means = np.concatenate(differences), [part.mean() for part in differences]
         row_error = each.std() / np.sqrt(min(len(each), self.rows))
-        return Gain(each.mean(), row_error, np.std(means) / np.sqrt(max(len(means) - 1, 1)))
+        return Gain(
+            *map(float, (each.mean(), row_error, np.std(means) / max(len(means) - 1, 1) ** 0.5))
+        )

@@ -30,7 +30,7 @@ def train_member(
 ) -> Outcome:
     """From any start. A parent of the same dim is carried on as it is."""
     trainer, parent = _trainer(data, table, seed), start.parent
-    if parent and parent.dim == shape.dim and not start.kind:
+    if parent and parent.dim == shape.dim:
         fit = trainer.reshaped(parent, shape)
         held = start.held and shape.kernel != parent.kernel
         trained = (

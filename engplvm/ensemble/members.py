@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from engplvm.ensemble import policy
-from engplvm.ensemble.findings import Cell, Cells, Member
+from engplvm.ensemble.findings import Cell, Cells, MemberState
 from engplvm.ensemble.member_tasks import (
     Outcome,
     anchor_in_time,
@@ -32,14 +32,14 @@ class Members:
         rows = policy.EMBEDDED_ROWS if setting.sole_dim else policy.SCORED_ROWS
         self.table = setting.table.first(rows)
 
-    def enter(self, cell: Cell, name: str, *, held: bool = False) -> Member:
+    def enter(self, cell: Cell, name: str, *, held: bool = False) -> MemberState:
         copy = sum(member.start == name for member in cell.members)
-        cell.members.append(Member(cell.kernel, cell.dim, name, copy, held))
+        cell.members.append(MemberState(cell.kernel, cell.dim, name, copy, held))
         return cell.members[-1]
 
     def train(
         self,
-        member: Member,
+        member: MemberState,
         start: Start | None,
         iterations: int,
         *,
@@ -107,7 +107,7 @@ class Members:
             outcome = found if isinstance(found, Failure) else found[place]
             _record(self.enter(cell, "factors"), outcome, self.table)
 
-    def finish(self, member: Member, sheet: Sheet | None, has_time: bool) -> Plan[None]:
+    def finish(self, member: MemberState, sheet: Sheet | None, has_time: bool) -> Plan[None]:
         """The member that embeds the table takes in more rows, and the time if there is one."""
         setting, spec = self.setting, self.setting.spec
         table, label = setting.table.first(policy.EMBEDDED_ROWS), "finish the best member"
@@ -133,12 +133,12 @@ class Members:
             )
             _record(member, found_in_time, table)
 
-    def _seed(self, member: Member) -> int:
+    def _seed(self, member: MemberState) -> int:
         identity = member.kernel, member.dim, member.start, member.copy, member.iterations
         return seed_for(self.setting.spec.seed, *identity)
 
 
-def _record(member: Member, found: Outcome | Failure, table: Searched) -> None:
+def _record(member: MemberState, found: Outcome | Failure, table: Searched) -> None:
     if isinstance(found, Failure):
         member.message = found.message
         if not member.fit:

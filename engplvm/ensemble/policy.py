@@ -28,7 +28,7 @@ STARTS: tuple[tuple[StartKind, ...], ...] = (
     ("isomap", "random"),
 )
 CURVED_LADDER = (1, 2, 3), (4,), (5,), (6, 7), (8, 10), (12, 15), (20, 25)
-LINEAR_LADDER = 6, 10, 16, 25  # each rung holds every dim up to it
+LINEAR_LADDER = 6, 9, 12, 16, 20, 25  # each rung holds every dim up to it
 MANY_CELLS = 10_000  # from here two repeats test as many values as four do on a small table
 MOST_REPEATS = 8
 UNEVEN = 1.5  # repeats that differ by this many times their rows' error hold a failed search

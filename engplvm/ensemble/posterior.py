@@ -4,6 +4,7 @@ The table has the lowest dim that no higher one beats. So the dims are taken in 
 each keeps the probability that no cell above it does better than the best at or below it.
 """
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy.special import expit, softmax
 
 from engplvm.arrays import Array
 from engplvm.ensemble import policy
-from engplvm.ensemble.findings import Cells
+from engplvm.ensemble.findings import Cell, Cells
 from engplvm.ensemble.held_out import HeldOut, is_linear
 from engplvm.ensemble.sheets import SheetDim
 from engplvm.evidence.score import CellKey, Score
@@ -23,24 +24,31 @@ _NEVER_RULED_OUT = 1e-300  # or no rows observed later could bring a cell back
 
 @dataclass(frozen=True)
 class Evidence:
-    """The evidence as a score. A kernel stands for all of its kind, curved or linear, at its dim."""
+    """The evidence as a score. Between dims, the best cell of each speaks for it."""
 
     cells: Cells
 
     def log_odds(self, rival: CellKey, holder: CellKey) -> float:
-        ahead, behind = (
-            [c for c in self.cells.by_evidence(key.dim) if is_linear(c.key) == is_linear(key)]
-            for key in (rival, holder)
-        )
-        if rival.dim != holder.dim:
-            ahead, behind = self.cells.by_evidence(rival.dim), self.cells.by_evidence(holder.dim)
-        if not (ahead and behind and ahead[0].estimate and behind[0].estimate):
-            return 0.0
-        errors = ahead[0].estimate.standard_error, behind[0].estimate.standard_error
-        lead = (ahead[0].log_evidence - behind[0].log_evidence) / np.linalg.norm(
-            [policy.SEARCH_ERROR, *errors]
-        )
-        return float(np.clip(policy.STEEPNESS * lead, -policy.EVIDENCE_CAP, policy.EVIDENCE_CAP))
+        if rival.dim == holder.dim:
+            here = self.cells.by_evidence(rival.dim)
+            curved, flat = ([c for c in here if is_linear(c.key) == kind] for kind in (False, True))
+            return _log_odds(curved, flat)
+        behind = self.cells.by_evidence(holder.dim)
+        for dim in range(rival.dim, holder.dim, -1):
+            if ahead := self.cells.by_evidence(dim):
+                # A dim that was not weighed shares the loss of the one below it, but not its gain.
+                return min(_log_odds(ahead, behind), np.inf if dim == rival.dim else 0)
+        return 0.0
+
+
+def _log_odds(ahead: list[Cell], behind: list[Cell]) -> float:
+    if not (ahead and behind and ahead[0].estimate and behind[0].estimate):
+        return 0.0
+    errors = ahead[0].estimate.standard_error, behind[0].estimate.standard_error
+    lead = (ahead[0].log_evidence - behind[0].log_evidence) / math.hypot(
+        policy.SEARCH_ERROR, *errors
+    )
+    return max(min(policy.STEEPNESS * lead, policy.EVIDENCE_CAP), -policy.EVIDENCE_CAP)
 
 
 @dataclass
@@ -78,9 +86,8 @@ class Judge:
 
     def log_odds(self, rival: CellKey, holder: CellKey) -> float:
         most = policy.MOST_LOG_ODDS
-        shown = np.clip(self.held_out.log_odds(rival, holder), -2 * most, 2 * most)
-        total = shown + sum(score.log_odds(rival, holder) for score in self.others)
-        return float(np.clip(total, -most, most))
+        total = sum(score.log_odds(rival, holder) for score in (self.held_out, *self.others))
+        return max(min(total, most), -most)
 
     def by_cell(self, keys: list[CellKey]) -> Array:
         """Before the neighbours have their say."""

@@ -72,8 +72,9 @@ class Race:
             tries = gather([repeats.try_linear(setting.dims), repeats.try_curved(setting.dims)])
             looks, _ = yield from both(self._look(), tries)
         else:
-            looks, _ = yield from both(self._look(), repeats.climb_linear())
+            looks, _ = yield from both(self._look(), repeats.climb_linear(policy.LINEAR_LADDER[:1]))
             yield from repeats.climb_curved(self._highest_curved)
+            yield from repeats.climb_linear(policy.LINEAR_LADDER[1:])
             yield from self._look_ahead()
         yield from self._go_on_where_repeats_disagree()
         yield from self._check_the_sheet()
@@ -165,7 +166,7 @@ class Race:
             yield from repeats.try_curved(sorted(wanted))
 
     def _check_the_sheet(self) -> Plan[None]:
-        """Near rows miss faint axes. So they cannot lower the dim of a table that is really flat."""
+        """Near rows miss faint axes, so they cannot lower the dim of a really flat table."""
         if not (self.judge.sheet and self.repeats.scores.cells()):
             return
         by_dim = self.judge.by_dim(self.keys())
@@ -184,8 +185,11 @@ class Race:
             posterior = self.judge.by_dim(self.keys())
             top = max(posterior, key=lambda dim: posterior[dim])
             doubted = sorted(dim for dim, chance in posterior.items() if chance > _IN_DOUBT)
-            near = [d for d in repeats.curved_dims if doubted[0] - 1 <= d <= doubted[-1] + 1]
-            curved = [dim for dim in near if any(map(self._may_be_curved, doubted))]
+            near, may_curve = (
+                range(doubted[0] - 1, doubted[-1] + 2),
+                any(map(self._may_be_curved, doubted)),
+            )
+            curved = [dim for dim in repeats.curved_dims if dim in near and may_curve]
             # A failed search only ever scores too low, and so passes the answer to a higher dim.
             if uneven := [d for d in curved if d <= top and d not in mended and self._is_uneven(d)]:
                 mended.update(uneven)
@@ -199,7 +203,7 @@ class Race:
             elif repeats.count < (policy.FOLDS if curved else policy.MOST_REPEATS) or (
                 repeats.count < policy.MOST_REPEATS and any(map(self._is_uneven, curved[:-1]))
             ):
-                yield from repeats.add_repeats(2 * repeats.count, curved)
+                yield from repeats.add_repeats(2 * repeats.count, near, curved)
                 mended.clear()
             else:
                 return

@@ -44,13 +44,13 @@ class Repeats:
 
         return sorted(sorted(r for d, r in self.tested if d == dim), key=shortfall)
 
-    def climb_linear(self) -> Plan[None]:
-        for top in policy.LINEAR_LADDER:
-            highest = min(top, self.setting.highest_dim)
-            yield from self.try_linear(range(1, highest + 1))
+    def climb_linear(self, rungs: Sequence[int] = policy.LINEAR_LADDER) -> Plan[None]:
+        for top in rungs:
             cells = [cell for cell in self.scores.cells() if is_linear(cell)]
-            if not self._still_climbing(cells, 3) and highest >= self.setting.wanted_dim:
+            may_stop = cells and cells[-1].dim >= self.setting.wanted_dim
+            if may_stop and not (self._still_climbing(cells, 2) and self._may_catch_up(cells)):
                 return
+            yield from self.try_linear(range(1, min(top, self.setting.highest_dim) + 1))
 
     def climb_curved(self, highest: int) -> Plan[None]:
         for rung in policy.CURVED_LADDER:
@@ -72,18 +72,18 @@ class Repeats:
             yield from gather(self._curved(repeat, new) for repeat in range(self.count))
             self.on_scores()
 
-    def add_repeats(self, count: int, dims: list[int]) -> Plan[None]:
-        """Curved cells get them only at these dims, which are the ones in doubt."""
+    def add_repeats(self, count: int, dims: range, curved: list[int]) -> Plan[None]:
+        """Only for the dims that are in doubt, and the curved cells among them."""
         repeats, linear = range(self.count, count), self._linear_count
         self.count = count
-        plans = [self._curved(repeat, dims) for repeat in repeats if dims]
-        if self.linear_dims:
-            plans += [self._linear(r, self.linear_dims) for r in range(linear, self._linear_count)]
+        plans = [self._curved(repeat, curved) for repeat in repeats if curved]
+        if flat := [dim for dim in self.linear_dims if dim in dims]:
+            plans += [self._linear(r, flat) for r in range(linear, self._linear_count)]
         yield from gather(plans)
         self.on_scores()
 
     def mend(self, dim: int) -> Plan[None]:
-        """Where a repeat did worse at this dim than the best repeat did, it borrows that one's start.
+        """The repeat that did best at this dim lends the others a start.
 
         Only the order of the rows is borrowed. The member is trained anew without its tested rows.
         """
@@ -102,6 +102,12 @@ class Repeats:
             return False
         holder = max(cells[:-back], key=self.scores.explained)
         return any(self.scores.standing(cell, holder) > 1 for cell in cells[-back:])
+
+    def _may_catch_up(self, flat: list[CellKey]) -> bool:
+        """Each further dim gains less than the last, so at most about half as much on average."""
+        explained, left = self.scores.explained, self.setting.highest_dim - flat[-1].dim
+        reach = explained(flat[-1]) + left * (explained(flat[-1]) - explained(flat[-3])) / 4
+        return reach > policy.THREADED * max(map(explained, self.scores.cells()))
 
     def _curvature_pays(self, cell: CellKey) -> bool:
         flat = [c for c in self.scores.cells() if is_linear(c) and c.dim == cell.dim]

@@ -6,7 +6,7 @@ import numpy as np
 
 from engplvm.data import TrainingData
 from engplvm.ensemble import policy
-from engplvm.ensemble.findings import Cell, Findings, Member
+from engplvm.ensemble.findings import Cell, Findings, MemberState
 from engplvm.ensemble.held_out import HeldOut, is_linear
 from engplvm.ensemble.posterior import Judge
 from engplvm.ensemble.profile import dimension_profile, main_dims
@@ -25,7 +25,7 @@ def conclude(
     data: TrainingData,
     judge: Judge,
     keys: list[CellKey],
-    best: Member,
+    best: MemberState,
     looks: Looks,
     repeats: int,
 ) -> Findings:
@@ -82,7 +82,7 @@ def _describe_cell(cell: Cell, scores: HeldOut) -> Record:
     }
 
 
-def _describe_member(member: Member) -> Record:
+def _describe_member(member: MemberState) -> Record:
     names = "kernel", "dim", "start", "weight", "status", "iterations", "message"
     return {name: getattr(member, name) for name in names} | {
         "rows": 0 if member.rows is None else len(member.rows),
@@ -99,5 +99,5 @@ def _shape(setting: Setting, winner: CellKey, looks: Looks, overruled: bool) -> 
         return "curved"
     # Ledermann's bound: past it, factors have as many parameters as the covariance itself.
     columns = len(np.unique(setting.table.coding.owners))
-    saturated = 1 < winner.dim and (columns - winner.dim) ** 2 < columns + winner.dim
+    saturated = winner.dim > 1 and (columns - winner.dim) ** 2 < columns + winner.dim
     return "irreducible" if saturated and not setting.sole_dim else "linear"

@@ -14,7 +14,7 @@ from engplvm.classification.committee import Committee
 from engplvm.classification.plan import Candidate
 from engplvm.classification.released import committee_record
 from engplvm.data import RowAnswers, TrainingData
-from engplvm.ensemble.findings import Findings, Member
+from engplvm.ensemble.findings import Findings, MemberState
 from engplvm.prediction.linear import LinearMember
 from engplvm.prediction.members import BEST, LINEAR, AnyMember
 from engplvm.prediction.projection import Projection
@@ -32,7 +32,7 @@ from engplvm.supervision.lessons import Lessons, choose_rows, fit_design
 from engplvm.supervision.views import COLUMNS, Source
 
 # Makes a member of the search ready for new rows, or gives None if that fails.
-Adopt = Callable[[Member], Plan[AnyMember | None]]
+Adopt = Callable[[MemberState], Plan[AnyMember | None]]
 
 _LEAST_WEIGHT = 1e-3  # of the heaviest member's, to be worth a classifier
 _THOROUGH_ITERATIONS = 100  # a spec that allows fewer gets no tuning

@@ -21,14 +21,10 @@ _START_ROWS = 1000  # starts may hold a matrix of this size squared
 
 @dataclass(frozen=True)
 class Start:
-    """Where a member's latents come from.
+    """Where a member's latents come from. One of the first three is given."""
 
-    A `kind` alone embeds the table. A `parent` alone lends its latents, cut or extended to the
-    dim. With both, the kind embeds the parent's latents, which unrolls them.
-    """
-
-    kind: StartKind | None = None
-    parent: Fit | None = None
+    kind: StartKind | None = None  # embeds the table
+    parent: Fit | None = None  # lends its latents, cut or extended to the dim
     sheet: Sheet | None = None  # lends the places at which it puts the rows
     held: bool = False  # its noise stays as it starts, so that a faint axis is not given up
 
@@ -63,8 +59,7 @@ class Trainer:
             fit = faint_fit(scores, self.units, start.kind, *sizes, rng, self.prior)
             return fit.per_axis() if shape.per_axis else fit
         if start.kind:
-            source = parent.mean / parent.lengthscales if parent else scores[:_START_ROWS]
-            latents = start_latents(source, start.kind, shape.dim, rng)
+            latents = start_latents(scores[:_START_ROWS], start.kind, shape.dim, rng)
         elif start.sheet:
             latents = start.sheet.place(Cells(scores, scores, np.zeros(scores.shape[1]))).mean
             latents += 1e-6 * rng.normal(size=latents.shape)

@@ -19,7 +19,7 @@ from engplvm.ensemble.evidence_tasks import (
     polish_member,
     score_noise,
 )
-from engplvm.ensemble.findings import Cell, Member
+from engplvm.ensemble.findings import Cell, MemberState
 from engplvm.ensemble.setting import Setting
 from engplvm.evidence.bridge import NODES
 from engplvm.evidence.clusters import cluster_draws
@@ -38,7 +38,7 @@ _END_OF_PATH = 5.0  # nats lost past the last node toward a kernel with no deriv
 
 @dataclass(frozen=True)
 class Proposal:
-    members: list[Member]
+    members: list[MemberState]
     first: Generation
     mixands: list[Pilot]  # best first
     weights: Array  # [mixands]
@@ -54,7 +54,7 @@ class Weighing:
         if not isinstance(found, Failure):
             cell.estimate, cell.estimator = Estimate(found, 0.0, math.nan), "exact"
 
-    def polish(self, cell: Cell, member: Member, *, brief: bool = False) -> Plan[None]:
+    def polish(self, cell: Cell, member: MemberState, *, brief: bool = False) -> Plan[None]:
         """Take a first measure from this member. The cell keeps the best that it is offered."""
         assert member.fit
         pilot = yield from self._polish(cell, member.fit, brief)
@@ -174,7 +174,9 @@ def _label(cell: Cell) -> str:
     return f"weigh the {cell.kernel} cell of dim {cell.dim}"
 
 
-def _keep_draws(cell: Cell, draws: Array, log_weights: Array, shares: dict[Member, float]) -> None:
+def _keep_draws(
+    cell: Cell, draws: Array, log_weights: Array, shares: dict[MemberState, float]
+) -> None:
     cell.draws, cell.log_weights = draws, normalised(log_weights)
     for member in cell.members:
         member.share = float(shares.get(member, 0.0))

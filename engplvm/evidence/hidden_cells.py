@@ -38,8 +38,10 @@ def explained_by_row(
     z = np.where(exact, cells.low, 0)
     parts = exact * (_loss(z) - _loss(z - mean))
     if stepped.any():
-        gains = stepped * (cells.tilt(mean, variance).log_density - cells.tilt(*alone).log_density)
-        gains = np.clip(gains, -3, None)
+        # The coding's own N(0, 1) has seen the tested rows, so it may be the harder to beat.
+        fitted, coded = (cells.tilt(*moments).log_density for moments in (alone, (0.0, 1.0)))
+        before = np.where(fitted.sum(axis=0) > coded.sum(axis=0), fitted, coded)
+        gains = np.clip(stepped * (cells.tilt(mean, variance).log_density - before), -3, None)
         usual = np.maximum(gains.sum(axis=0) / np.maximum(stepped.sum(axis=0), 1), 0)
         left = np.exp(-2 * usual)
         parts += stepped * (1 - left + 2 * left * (gains - usual))

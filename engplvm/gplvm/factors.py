@@ -12,7 +12,7 @@ from engplvm.gplvm.sheet import LEAST_NOISE, LEAST_STEPPED_NOISE
 
 _TERMS = 12  # of the Hermite series
 _MOST_ROUNDS = 60
-_SETTLED = 0.003  # the mean change in the log of the noise
+_SETTLED = 0.001  # the mean change in the log of the noise
 
 
 def latent_covariance(cells: Cells) -> Array:
@@ -65,7 +65,10 @@ def fit_factors(covariance: Array, cells: Cells, dim: int) -> Mapping:
     total, rows = np.maximum(covariance.diagonal(), LEAST_NOISE), cells.present.sum(axis=0)
     floor = total * np.where(cells.stepped, LEAST_STEPPED_NOISE, LEAST_NOISE)
     blur = total * (1 / np.maximum(cells.told, 0.01) - 1)
-    blurred, noise = covariance + np.diag(blur), total / 2
+    blurred, ridge = covariance + np.diag(blur), total * (len(total) / (rows + 1) + LEAST_NOISE)
+    # What the other channels leave of each. From an even guess, faint axes lose to single channels.
+    unpredicted = 1 / np.abs(np.linalg.inv(blurred + np.diag(ridge)).diagonal())
+    noise = np.clip(unpredicted - blur - ridge, np.maximum(floor, ridge.clip(max=total) / 2), total)
     strongest = len(total) - dim, len(total) - 1
     for _ in range(_MOST_ROUNDS):
         sds = np.sqrt(noise + blur)

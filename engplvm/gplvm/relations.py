@@ -79,6 +79,7 @@ def exact_sums(values: Array, columns: Array, *, rounded: bool = True) -> list[R
     rows, columns = values[complete[:, width - 1]], np.sort(columns[:width])
     columns = columns[np.ptp(rows[:, columns], axis=0) > 0]
     standard = _standard(rows[:, columns])
+    sds = np.ptp(rows[:, columns], axis=0) / np.ptp(standard, axis=0)
     sizes, vectors = np.linalg.eigh(standard.T @ standard / len(rows))
     sizes = np.maximum(sizes, _EXACT)
     gaps = np.flatnonzero((sizes[:-1] < _LOOSEST) & (sizes[1:] > _STANDS_OUT * sizes[:-1]))
@@ -90,11 +91,9 @@ def exact_sums(values: Array, columns: Array, *, rounded: bool = True) -> list[R
     for direction in _reduced(vectors[:, :count].T):
         involved = np.abs(direction) > 0.02 * np.abs(direction).max()
         group = columns[involved].tolist()
-        # A derived column sums its parents' noise, so it has most that other columns cannot give.
-        rest, own = standard[:, ~involved], standard[:, involved] * direction[involved]
-        noise = np.var(own - rest @ np.linalg.lstsq(rest, own, rcond=None)[0], axis=0)
-        is_whole = rounded and abs(np.sign(direction[involved]).sum()) == len(group)
-        ranked = group[::-1] if is_whole else columns[involved][np.argsort(-noise)].tolist()
+        ranked = columns[involved][
+            _by_derivation(standard, direction, involved, sds, rounded)
+        ].tolist()
         used = {parent for relation in found for parent in relation.parents}
         column = next((column for column in ranked if column not in used), None)
         if column is None or any(relation.column in group for relation in found):
@@ -104,6 +103,21 @@ def exact_sums(values: Array, columns: Array, *, rounded: bool = True) -> list[R
             if even or count == 1 or 2 * len(group) <= len(columns):
                 found.append(relation)
     return found
+
+
+def _by_derivation(
+    standard: Array, direction: Array, involved: Array, sds: Array, is_sum: bool
+) -> Array:
+    """The order of the columns of a relation, from the likeliest to have been derived."""
+    signs, weights = np.sign(direction[involved]), np.abs(direction / sds)[involved]
+    if is_sum and abs(signs.sum()) == len(signs):  # parts of a whole
+        return np.arange(len(signs))[::-1]
+    # A total is alone on its side of the equation, and a product has the lowest power.
+    suits = signs * signs.sum() == 2 - len(signs) if is_sum else weights < 1.05 * weights.min()
+    # Either sums its parents' noise, so it has most that the other columns cannot give.
+    rest, own = standard[:, ~involved], (standard * direction)[:, involved]
+    noise = np.var(own - rest @ np.linalg.lstsq(rest, own, rcond=None)[0], axis=0)
+    return np.lexsort([-noise, ~suits])
 
 
 def _reduced(directions: Array) -> Array:

@@ -1,64 +1,19 @@
 """The search over cells, on small tables whose answer is known."""
 
-import json
 import random
 
 import numpy as np
 import pytest
-from scipy.stats import spearmanr
 
-from engplvm.data import TrainingData
-from engplvm.ensemble.findings import Cell
-from engplvm.ensemble.member_tasks import train_member
-from engplvm.ensemble.posterior import evidence_probabilities
-from engplvm.ensemble.prepare import prepare
-from engplvm.ensemble.race import search_cells
+from engplvm.ensemble.prepare import prepare_table
 from engplvm.ensemble.sequential import running_posterior
 from engplvm.errors import InputError
-from engplvm.gplvm.starts import starting_fit
 from engplvm.jobs import check_job
-from engplvm.matrix import Matrix
-from engplvm.runtime import records
-from engplvm.runtime.search import Search, SearchFailed
+from engplvm.runtime import records, tasks
+from engplvm.runtime.search import SearchFailed
 from engplvm.runtime.tasks import Failure, execute
-from engplvm.scaling import fit_scaling
 from engplvm.specs import parse_spec
-
-SMALL = {"dims": [1, 2], "kernels": ["rbf"], "iterations": 40}
-
-
-def sheet(dim, rows=70, columns=8, noise=0.1, seed=0):
-    rng = np.random.default_rng(seed)
-    angles = rng.normal(size=(rows, dim)) @ rng.normal(size=(dim, columns)) * 0.9 / dim**0.5
-    return np.sin(angles + rng.uniform(0, 6, columns)) + noise * rng.normal(size=(rows, columns))
-
-
-def data_of(values):
-    return TrainingData(Matrix(values), [f"c{index}" for index in range(values.shape[1])])
-
-
-def run(values, *, order=None, run_task=execute, stop_after=None, **fields):
-    spec, data = parse_spec(fields), data_of(values)
-    check_job(spec, data)
-
-    def plan(status):
-        return (yield from search_cells(spec, data, status, (yield from prepare(spec))))
-
-    search, queue = Search(plan), []
-    while search.outcome is None:
-        queue += search.ask()
-        task = queue.pop(order.randrange(len(queue)) if order else 0)
-        search.tell(task.key, run_task(task, data))
-        if search.progress()[0] == stop_after:
-            dropped = search.wrap_up()
-            queue = [task for task in queue if task.key not in dropped]
-    result = json.loads(json.dumps(search.outcome.result, allow_nan=False))
-    assert sum(result["dimension_posterior"].values()) == pytest.approx(1)
-    return result
-
-
-def codes(result):
-    return [warning["code"] for warning in result["warnings"]]
+from tests.ensemble.searches import SMALL, codes, data_of, run, sheet
 
 
 @pytest.mark.parametrize("dim", [1, 2])
@@ -70,18 +25,21 @@ def test_default_search_finds_the_dim(dim):
     best = max(result["cells"], key=lambda cell: cell["probability"])
     first, second = best["generations"]
     assert second["log_evidence"] > first["log_evidence"] - 3
+    assert best["estimator"] == "bridged" or second.items() <= best.items()
+    assert result["main_dims"] == dim and result["repeats"] >= 4
+    assert result["dimension_profile"][dim - 1]["explained"] > 0.6
     assert sum(member["weight"] for member in result["members"]) == pytest.approx(1, abs=0.01)
 
 
 def test_gaps_units_repeats_constants_and_strays_leave_the_dim_alone():
     values, rng = sheet(2, rows=90, columns=10), np.random.default_rng(1)
     values[rng.random(values.shape) < 0.1] = np.nan
-    values[7, 2], values[9] = 500, np.nan
+    values[7], values[9] = 30 * rng.normal(size=10), np.nan
     values = np.column_stack([values * np.geomspace(1e-9, 1e9, 10), np.ones(90)])
     result = run(np.vstack([values, values[20:50]]), kernels=["rbf"], iterations=150)
     assert result["best"]["dim"] == 2
     assert result["scored_rows"] == 88
-    assert result["warnings"][0]["message"].endswith("left out of the fit: 8.")
+    assert result["warnings"][0]["rows"] == [7]
 
 
 def test_noise_has_dim_0():
@@ -94,7 +52,7 @@ def test_a_linear_table_climbs_past_the_first_rung_and_is_called_linear():
     values = rng.normal(size=(50, 4)) @ rng.normal(size=(4, 12)) + 0.1 * rng.normal(size=(50, 12))
     result = run(values, kernels=["rbf", "linear"], iterations=80)
     assert result["best"] == {"dim": 4, "kernel": "linear"}
-    assert "linear" in result["summary"]
+    assert "close to linear" in result["summary"]
 
 
 def test_clusters_are_named_as_such():
@@ -132,7 +90,8 @@ def test_a_failed_member_is_reported_and_sinks_nothing():
 
 def test_a_job_whose_members_all_fail_says_why():
     def without_members(task, data):
-        return Failure("Boom.") if task.label.startswith("train") else execute(task, data)
+        survives = task.label.startswith(("prepare", "describe"))
+        return execute(task, data) if survives else Failure("Boom.")
 
     with pytest.raises(SearchFailed, match="Boom"):
         run(sheet(1, rows=40), run_task=without_members)
@@ -144,7 +103,7 @@ def test_a_collapsed_member_is_tried_again():
     assert "Started again" in members[0]["message"]
 
 
-@pytest.mark.parametrize("stop_after", [1, 3, 25, 45])
+@pytest.mark.parametrize("stop_after", [1, 3, 12, 25])
 def test_a_time_limit_gives_a_marked_answer(stop_after):
     result = run(sheet(1, rows=30), stop_after=stop_after, iterations=50)
     assert result["partial"]
@@ -231,30 +190,10 @@ def test_records_keep_arrays_whatever_their_layout():
     np.testing.assert_array_equal(records.loads(packed)["a"][0], array)
 
 
-@pytest.mark.parametrize("start", ["unrolled_isomap", "unrolled_spectral"])
-def test_a_curl_in_the_dim_above_is_unrolled(start):
-    rng = np.random.default_rng(0)
-    turn = rng.permutation(np.linspace(0, 1.8 * np.pi, 80))
-    curl = np.c_[np.cos(turn), np.sin(turn)]
-    values = curl @ rng.normal(size=(2, 6)) + 0.05 * rng.normal(size=(80, 6))
-    subsample = {"scaling": vars(fit_scaling(values, "standard")), "rows": np.arange(80)}
-    parent = vars(starting_fit(values, curl, "rbf", 10))
-    trained = train_member(data_of(values), subsample, "rbf", 1, start, parent, 10, False, 40, 0)
-    assert abs(spearmanr(trained["fit"].mean[:, 0], turn).statistic) > 0.99
+def test_a_key_changes_with_the_version_of_the_method(monkeypatch):
+    def key():
+        return tasks.task_for(prepare_table, "", False, ("standard", [], True, 0), {}).key
 
-
-def test_a_lead_counts_for_less_on_a_table_with_more_structure():
-    def chance_of_the_leader(noise_evidence):
-        cells = [
-            Cell(
-                "rbf",
-                dim,
-                polished={"noise_evidence": noise_evidence},
-                estimate={"log_evidence": evidence, "standard_error": 1.0},
-            )
-            for dim, evidence in ((7, 0.0), (8, -40.0))
-        ]
-        return evidence_probabilities(parse_spec({}), cells)[0]
-
-    assert chance_of_the_leader(-300) > 0.99
-    assert 0.55 < chance_of_the_leader(-10_000) < 0.8
+    before = key()
+    monkeypatch.setattr(tasks, "METHOD_VERSION", tasks.METHOD_VERSION + 1)
+    assert key() != before

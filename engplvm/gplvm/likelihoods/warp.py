@@ -98,9 +98,16 @@ def normal_scores(values: Array, base: Warp, cuts: Array | None = None) -> Warp:
     """
     distinct, counts = np.unique(values, return_counts=True)
     heights = ndtri(np.cumsum(counts)[:-1] / len(values))
-    wanted = np.linspace(heights[0], heights[-1], _KNOTS)
-    chosen = np.unique(np.searchsorted(heights, wanted - 1e-9))
     cuts = distinct[:-1] / 2 + distinct[1:] / 2 if cuts is None else cuts
+    chosen = list(range(len(cuts)))
+    if len(cuts) > _KNOTS:
+        # Each new knot goes where the lines so far miss most rows, such as between two humps.
+        points, crowding, chosen = base(cuts), np.exp(-(heights**2) / 4), [0, len(cuts) - 1]
+        for _ in range(_KNOTS - 2):
+            misses = np.abs(np.interp(points, points[chosen], heights[chosen]) - heights) * crowding
+            if misses.max() < len(values) ** -0.5:
+                break
+            chosen = sorted([*chosen, int(misses.argmax())])
     return base.through(cuts[chosen], heights[chosen])
 
 
@@ -120,9 +127,9 @@ def choose_warp(values: Array, hints: Callable[[], Hints], guard: float = 0.0) -
     margin = _MARGIN + _MARGIN_A_ROW * len(sample.values)
     worths = [(_worth(plain, sample), plain)]
     worths += [(_worth(warp, sample) - margin, warp) for warp in _bends(values, plain)]
-    by_rank = normal_scores(values, max(worths, key=lambda pair: pair[0])[1])
-    # Knots fit their own sample, by about a nat each.
-    worths.append((_worth(by_rank, sample) - 2 * margin - _KNOTS, by_rank))
+    for base in plain, max(worths, key=lambda pair: pair[0])[1]:
+        by_rank = normal_scores(values, base)  # knots fit their own sample, by about a nat each
+        worths.append((_worth(by_rank, sample) - (2 + base.bent) * margin - _KNOTS, by_rank))
     best = max(worths, key=lambda pair: pair[0])[1]
     if best.knots or not best.bent:
         return best
