@@ -136,7 +136,7 @@ class Contest:
             best = max(cell.log_evidence for cell in cells)
             pays = best > smooth + policy.SEARCH_ERROR > best - smoother.log_evidence + smooth
             behind = smoother.log_evidence - rougher.log_evidence
-            bias = policy.ROUGH_BIAS if rougher is rough[-1] else policy.IN_REACH
+            bias = policy.ROUGH_BIAS if rougher is rough[-1] else 2 * policy.IN_REACH
             if pays and -policy.SEARCH_ERROR < behind < bias:
                 yield from self.weighing.bridge(smoother, rougher)
 

@@ -54,9 +54,9 @@ EVIDENCE_CAP = (
     4.0  # log odds: enough to settle a weak test, and too little to overrule a strong one
 )
 SEARCH_ERROR = 3.0  # nats by which a cell's evidence moves when its search is run again
-IN_REACH = 25.0  # nats behind, within which a short chain may have ranked two cells wrongly
-CHAINS, TEMPERATURES = 3, 20  # of each task that anneals the proposal's draws
-ANNEALING_WORK = 30 * 200**3  # temperatures × Cholesky factors × rows³: costly tables get fewer
+IN_REACH = 15.0  # nats behind, within which a short chain may have ranked two cells wrongly
+CHAINS, TEMPERATURES = 3, 14  # of each task that anneals the proposal's draws
+ANNEALING_WORK = 24 * 200**3  # temperatures × Cholesky factors × rows³: costly tables get fewer
 ROUGH_BIAS = 160.0  # nats that annealing may lose on a rough kernel, and bridging win back
 
 # Neighbours

@@ -117,7 +117,7 @@ def score_curved(
 
 def _trainer(data: TrainingData, fold: Fold, seed: int) -> Trainer:
     scores = filled(fold.split()[0].first(policy.MEMBER_ROWS).scores(data))
-    return Trainer(scores, fold.table.coding.units, seed)
+    return Trainer(scores, fold.table.coding.units, seed, is_kept=False)
 
 
 def _best_heat(trainer: Trainer, shape: Shape, starts: list[Start], heat: int) -> Trained:

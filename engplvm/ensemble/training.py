@@ -10,6 +10,7 @@ from engplvm.ensemble.searched import WIDE
 from engplvm.gplvm import moves
 from engplvm.gplvm.cells import Cells
 from engplvm.gplvm.fit import Fit
+from engplvm.gplvm.hopping import optimise_and_hop
 from engplvm.gplvm.optimiser import Trained
 from engplvm.gplvm.priors import STANDARD, LatentPrior
 from engplvm.gplvm.sheet import Sheet
@@ -45,8 +46,13 @@ class Trainer:
     units: Array  # [C]
     seed: int
     prior: LatentPrior = STANDARD
+    # A job's members are GPflow models. The refits that test them on folds are thrown away, and
+    # run the same optimiser while TensorFlow is still being imported.
+    is_kept: bool = True
 
     def train(self, fit: Fit, iterations: int, hold: int = 0) -> Trained:
+        if not self.is_kept:
+            return optimise_and_hop(self.scores, fit, iterations, self.seed, hold, self.prior)
         from engplvm.gplvm.member import reused_member  # planning a job must not load TensorFlow
 
         return reused_member(self.scores, fit, self.seed, self.prior).train(iterations, hold=hold)

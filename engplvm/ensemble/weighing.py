@@ -31,6 +31,7 @@ from engplvm.runtime.calls import call, gather
 from engplvm.runtime.search import Plan
 from engplvm.runtime.tasks import Failure, seed_for
 
+_POLISH_ROUNDS = 3
 _FIRST_DRAWS = 24
 _BRIDGE_MOVES = 60
 _END_OF_PATH = 5.0  # nats lost past the last node toward a kernel with no derivative
@@ -95,7 +96,7 @@ class Weighing:
         # Annealing can only fall short, so this much less than one chain found is a failure.
         if (
             not from_priors
-            and cell.generations[-1].log_evidence < lead.log_evidence - policy.IN_REACH
+            and cell.generations[-1].log_evidence < lead.log_evidence - 2 * policy.IN_REACH
         ):
             return
         cell.estimate = cell.generations[-1]
@@ -160,7 +161,7 @@ class Weighing:
         return Proposal(members, first, mixands, weights[:kept] / weights[:kept].sum(), shares)
 
     def _polish(self, cell: Cell, fit: Fit, brief: bool) -> Plan[Pilot | Failure]:
-        rounds = 1 if brief else self.setting.scaled(policy.ROUNDS, 1)
+        rounds = 1 if brief else self.setting.scaled(_POLISH_ROUNDS, 1)
         temperatures = 3 if brief else self.setting.scaled(policy.TEMPERATURES, 3)
         return call(polish_member, _label(cell))(
             self.scored, fit, rounds, temperatures, self._seed("polish", cell)

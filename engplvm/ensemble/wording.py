@@ -113,8 +113,8 @@ def warnings(result: Record, prepared: Prepared, scored_dim: int, clusters: int)
         )
     if len(prepared.strays):
         found["stray_rows"] = (
-            f"{len(prepared.strays)} of the rows lie far from all the others. They are embedded, "
-            "but were left out of the fit."
+            "Rows that lie far from all the others are embedded, but were left out of the fit. "
+            f"There {'is' if len(prepared.strays) == 1 else 'are'} {len(prepared.strays)}."
         )
     if failed := sum(member["status"] == "failed" for member in result["members"]):
         found["members_failed"] = (

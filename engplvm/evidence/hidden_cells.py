@@ -45,7 +45,10 @@ def explained_by_row(
         usual = np.maximum(gains.sum(axis=0) / np.maximum(stepped.sum(axis=0), 1), 0)
         left = np.exp(-2 * usual)
         parts += stepped * (1 - left + 2 * left * (gains - usual))
-    return parts.sum(axis=1) / (np.sum(_loss(z)) + stepped.sum() + 1e-12) * len(cells)
+    # The share is a ratio of two sums, and these are its terms to first order.
+    gained, totals = parts.sum(axis=1), np.sum(_loss(z) + stepped, axis=1) + 1e-12
+    share = gained.sum() / totals.sum()
+    return share + (gained - share * totals) / totals.mean()
 
 
 def _loss(errors: Array) -> Array:
