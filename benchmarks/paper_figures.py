@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from benchmarks import cases
 from benchmarks.jobs import fit_ensemble
 from benchmarks.support import OUT, print_table, run_peer
 
@@ -10,7 +11,7 @@ KERNELS = ["rbf", "matern52", "matern32", "exponential"]
 DIMS = [1, 2, 3, 4]
 
 
-def one_dim_from_three_starts(cases, seed):
+def one_dim_from_three_starts(seed):
     rng, truth = np.random.default_rng(seed), np.linspace(0, 1, 100)
     values = cases.gp_columns(rng, truth[:, None], "rbf", 0.1, 10)
     values += 0.1 * rng.normal(size=values.shape)
@@ -26,7 +27,7 @@ def one_dim_from_three_starts(cases, seed):
     figure.savefig(OUT / "figure_1.png", dpi=130)
 
 
-def evidence_and_arriving_rows(cases, seed):
+def evidence_and_arriving_rows(seed):
     values = cases.manifold(cases.PAPER, seed, rows=400)
     result, model = fit_ensemble(values[:200], dims=DIMS, kernels=KERNELS)
     cells, figure = result["cells"], Figure((5, 3.5), layout="constrained")
@@ -49,19 +50,24 @@ def evidence_and_arriving_rows(cases, seed):
     figure.savefig(OUT / "figure_4.png", dpi=130)
 
 
-def comparison_with_ard(cases, seed):
+def comparison_with_ard(seed):
     values = cases.manifold(cases.KERNEL[2], seed)
     posterior = fit_ensemble(values, dims=DIMS, kernels=KERNELS)[0]["dimension_posterior"]
-    ard = run_peer("dimension", **{f"ard_{dim}": values for dim in DIMS})
+    ard = run_peer("gpy_ard", values=values, dims=DIMS)
     print("The exponential kernel at dim 2:\n")
     print_table(
         ["Dim", "Our posterior", "GPy's ARD lengthscales"],
-        [[dim, f"{posterior[str(dim)]:.3f}", ard[f"ard_{dim}"].round(1)] for dim in DIMS],
+        [[dim, f"{posterior[str(dim)]:.3f}", ard[str(dim)].round(1)] for dim in DIMS],
     )
 
 
-def draw_figures(cases, seed):
-    one_dim_from_three_starts(cases, seed)
-    evidence_and_arriving_rows(cases, seed)
-    comparison_with_ard(cases, seed)
+def draw_figures(seed):
+    one_dim_from_three_starts(seed)
+    evidence_and_arriving_rows(seed)
+    comparison_with_ard(seed)
     print("Figures 1, 3 and 4 are in benchmarks/out.")
+
+
+if __name__ == "__main__":
+    OUT.mkdir(exist_ok=True)
+    draw_figures(seed=4000)
