@@ -11,7 +11,7 @@ from engplvm.ensemble.answering import answer, heard_by
 from engplvm.ensemble.findings import Findings, MemberState
 from engplvm.ensemble.predictors import Predictors
 from engplvm.ensemble.prepare import Prepared
-from engplvm.ensemble.stored import Stored, StoredCell, StoredMember
+from engplvm.ensemble.stored import Stored, StoredCell, StoredMember, cell_fits
 from engplvm.ensemble.supervised import Supervised, Supervisor, finish_supervised
 from engplvm.gplvm.fit import Fit
 from engplvm.matrix import Matrix
@@ -78,10 +78,17 @@ class _Ending:
         def predictor(names: set[str]) -> Predictor:
             own = {name: members[name] for name in sorted(names)}
             return Predictor(
-                self.data.columns, self._units, own, SHEET, mixture, stack, weighed.ordinary
+                self.data.columns,
+                self._units,
+                own,
+                SHEET,
+                mixture,
+                stack,
+                weighed.jury,
+                weighed.ordinary,
             )
 
-        judges = {*mixture.names, *heard_by(supervisor)}
+        judges = {*mixture, *weighed.jury.names, *heard_by(supervisor)}
         training = yield from self._answer_rows(
             replace(predictor(judges), ordinary=weighed.seen), supervisor
         )
@@ -133,14 +140,12 @@ class _Ending:
             trial,
             self.prepared.rows[: max(count, len(fit.mean))],
             fit,
-            self.findings.result.get("main_dims", fit.dim),
+            self.findings.result["main_dims"],
             seed_for(self.spec.seed, "embedding"),
         )
-        # Where cells are intervals, the sheet's probabilities cannot be mixed with densities.
-        judges = self.predictors.judges + [SHEET] * (not units.stepped)
         tests = self.predictors.tests | {SHEET: embedding.tested}
         weighing = need(weigh_members, "weigh the members on held-out rows")
-        return embedding, (yield from weighing(units, trial, tests, judges))
+        return embedding, (yield from weighing(units, trial, tests, self.predictors.judges))
 
     def _supervise(self) -> Plan[Supervised]:
         best, spec, training = self._best, self.spec, self.predictors.training
@@ -173,15 +178,7 @@ class _Ending:
         return join(parts)
 
     def _stored(self, predictor: Predictor, supervisor: Supervisor, training: RowAnswers) -> Stored:
-        data, findings = self.data, self.findings
-        members = [
-            StoredMember(m.kernel, m.dim, m.start, m.weight, m.rows, m.fit)
-            for m in findings.members
-        ]
-        cells = [
-            StoredCell(c.kernel, c.dim, shown["probability"], c.member, c.draws, c.log_weights)
-            for c, shown in zip(findings.cells, findings.result["cells"], strict=True)
-        ]
+        data = self.data
         return Stored(
             classes=data.classes,
             kinds=data.kinds,
@@ -189,9 +186,9 @@ class _Ending:
             predictor=predictor,
             supervisor=supervisor,
             training=training,
-            members=members,
-            best=findings.best,
-            cells=cells,
+            members=self._members,
+            best=self.findings.best,
+            cells=self._cells,
             scored_rows=self.prepared.rows[: min(self._sizes)],
             searched=self.prepared.searched,
         )
@@ -205,9 +202,20 @@ class _Ending:
         return self.findings.members[self.findings.best]
 
     @property
+    def _members(self) -> list[StoredMember]:
+        found = self.findings.members
+        return [StoredMember(m.kernel, m.dim, m.start, m.weight, m.rows, m.fit) for m in found]
+
+    @property
+    def _cells(self) -> list[StoredCell]:
+        return [
+            StoredCell(c.kernel, c.dim, shown["probability"], c.member, c.draws, c.log_weights)
+            for c, shown in zip(self.findings.cells, self.findings.result["cells"], strict=True)
+        ]
+
+    @property
     def _cell_fits(self) -> list[Fit | None]:
-        members = self.findings.members
-        return [None if c.member is None else members[c.member].fit for c in self.findings.cells]
+        return cell_fits(self._cells, self._members)
 
     @property
     def _sizes(self) -> list[int]:

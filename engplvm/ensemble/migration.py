@@ -12,9 +12,8 @@ from engplvm.errors import InputError
 from engplvm.gplvm.coding import Coding
 from engplvm.gplvm.likelihoods import Likelihood
 from engplvm.gplvm.likelihoods.continuous import Continuous
-from engplvm.prediction.density import Mixture
 from engplvm.prediction.limits import Limits
-from engplvm.prediction.outliers import Ordinary
+from engplvm.prediction.outliers import Jury, Ordinary
 from engplvm.prediction.projection import join
 from engplvm.prediction.stacking import Z_95, Stack
 from engplvm.prediction.units import Units
@@ -48,14 +47,17 @@ def _from_format_1(record: Record) -> Record:
     no_fills = {"values": None, "values_sd": None}
     training = join([RowAnswers(**block | no_fills) for block in record["training"]])
     # No held-out scores were kept, so the training rows' stand for ordinary ones.
-    ordinary = Ordinary(**old["ordinary"], scores=np.sort(training.outlier_score[~training.empty]))
+    scores = np.sort(training.outlier_score[~training.empty])
+    gain, centres, spreads = (old["ordinary"][name] for name in ("gain", "centres", "spreads"))
+    ordinary = Ordinary(gain, np.r_[centres, np.inf], np.r_[spreads, 1], scores)  # two measures
     training = replace(training, outlier_p=ordinary.p_value(training.outlier_score))
     predictor = {
         "columns": old["columns"],
         "units": units,
         "members": old["members"],
         "embedder": "best",
-        "mixture": Mixture(density, fill),
+        "mixture": density,
+        "jury": Jury(density, 1.0, fill, 0 * ones),
         "stack": stack,
         "ordinary": ordinary,
     }

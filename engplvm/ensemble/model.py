@@ -10,7 +10,7 @@ from engplvm.data import RowAnswers
 from engplvm.ensemble.answering import answer, block_width, merged
 from engplvm.ensemble.migration import restore_model
 from engplvm.ensemble.sequential import bounded
-from engplvm.ensemble.stored import Stored
+from engplvm.ensemble.stored import Stored, cell_fits
 from engplvm.errors import InputError
 from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.gaps import with_affordable_gaps
@@ -175,7 +175,7 @@ class EnsembleModel:
     @cached_property
     def _cell_scorer(self) -> CellScorer:
         stored = self._stored
-        fits = [None if c.member is None else stored.members[c.member].fit for c in stored.cells]
+        fits = cell_fits(stored.cells, stored.members)
         return CellScorer.of(self._searched, stored.values[stored.scored_rows], fits)
 
     def _checked(self, values: Array | Matrix) -> Matrix:

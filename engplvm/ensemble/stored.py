@@ -46,3 +46,14 @@ class Stored:
     scored_rows: Array  # those that the members of all cells were fitted to
     searched: Array  # the columns that they were fitted to
     format: int = MODEL_FORMAT
+
+
+def cell_fits(cells: list[StoredCell], members: list[StoredMember]) -> list[Fit | None]:
+    """None at dim 0. A cell with no member borrows the nearest one, lest it be taken for noise."""
+    fits = [(cell, members[cell.member].fit) for cell in cells if cell.member is not None]
+
+    def nearest(cell: StoredCell) -> Fit | None:
+        ranks = [(abs(own.dim - cell.dim), own.kernel != cell.kernel) for own, _ in fits]
+        return fits[ranks.index(min(ranks))][1] if cell.dim and fits else None
+
+    return [nearest(cell) for cell in cells]

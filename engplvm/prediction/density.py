@@ -1,7 +1,6 @@
 """A row's density: a mixture of the members', weighed on held-out rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -10,29 +9,18 @@ from engplvm.arrays import Array
 from engplvm.prediction.projection import Opinion
 
 
-@dataclass(frozen=True)
-class Mixture:
-    weights: dict[str, float]
-    witnesses: dict[str, float]  # the weight of each member's word on how surprising a value is
+def mixture_weights(opinions: Mapping[str, Opinion]) -> dict[str, float]:
+    """By EM, with half a row for each member beforehand."""
+    by_member = np.column_stack([opinion.log_density for opinion in opinions.values()])
+    weights = np.ones(len(opinions))
+    for _ in range(50):
+        weights = softmax(by_member + np.log(weights), axis=1).sum(axis=0) + 0.5
+    return dict(zip(opinions, (weights / weights.sum()).tolist(), strict=True))
 
-    @classmethod
-    def weighed(cls, log_densities: dict[str, Array], witness: str) -> "Mixture":
-        """By EM, with half a row for each member beforehand."""
-        by_member, weights = np.column_stack([*log_densities.values()]), np.ones(len(log_densities))
-        for _ in range(50):
-            weights = softmax(by_member + np.log(weights), axis=1).sum(axis=0) + 0.5
-        shares = (weights / weights.sum()).tolist()
-        return cls(dict(zip(log_densities, shares, strict=True)), {witness: 1.0})
 
-    @property
-    def names(self) -> list[str]:
-        return list(self.weights | self.witnesses)
-
-    def log_density(self, opinions: Mapping[str, Opinion]) -> Array:
-        terms = [opinions[name].log_density + np.log(w) for name, w in self.weights.items()]
-        return logsumexp(terms, axis=0)
-
-    def surprise(self, opinions: Mapping[str, Opinion]) -> Array:
-        """[N, C], unsigned."""
-        said = np.array([opinions[name].surprise for name in self.witnesses])
-        return np.tensordot(list(self.witnesses.values()), np.abs(said), 1)
+def mixed_log_density(
+    weights: dict[str, float], opinions: Mapping[str, Opinion], power: float = 1.0
+) -> Array:
+    """[N]. As the power falls to 0, the mean of the densities becomes the mean of their logs."""
+    terms = [power * opinions[name].log_density + np.log(w) for name, w in weights.items()]
+    return logsumexp(terms, axis=0) / power

@@ -23,6 +23,7 @@ _PRIOR_ROWS_A_CHANNEL = 0.5
 _LEAST_VARIANCE = 1e-3  # of a channel's: levels and repeated values would let a patch collapse
 _SHARING = 0.15  # the power of its weights by which a row is shared among smooth patches
 _SPARE_NOISE = 1.2  # for the error in a smooth patch's centre and directions
+_FEWEST_ROWS = 2.5  # or an outlier would have a patch to itself
 _CLUSTERING_ROUNDS = 4
 
 
@@ -63,7 +64,7 @@ class LocalMember:
         cls, moments: Moments, spread: Array, shrinkage: float, smooth: bool
     ) -> "LocalMember":
         """`spread` [C] is the channels' sd, and `shrinkage` the share of correlations to drop."""
-        kept = moments.counts >= min(1.0, moments.counts.max())
+        kept = moments.counts >= min(_FEWEST_ROWS, moments.counts.max())
         counts, sums = moments.counts[kept], moments.sums[kept]
         means = sums / counts[:, None]
         scatter = moments.squares[kept] - sums[:, :, None] * means[:, None]

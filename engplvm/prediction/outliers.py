@@ -1,9 +1,11 @@
 """How odd a row is, and which columns make it so.
 
-Two measures are each put in sds of ordinary rows, and the larger is the score. One is how far the
-row's density falls short of what its pattern of gaps should have. The other is its oddest value,
-judged with that value left out, since a member can often reconstruct a wrong one by moving the
-row to an empty part of the latent space.
+Three measures are each put in sds of ordinary rows, and the largest is the score:
+
+- how far the row's density falls short of what its pattern of gaps should have;
+- its oddest value, judged with that value left out, since a member can often reconstruct a wrong
+  one by moving the row to an empty part of the latent space;
+- its distance from the table's centre, since odd rows that are alike make each other likely.
 """
 
 from collections.abc import Mapping
@@ -12,15 +14,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.prediction.density import Mixture
-from engplvm.prediction.members import LINEAR
+from engplvm.prediction.density import mixed_log_density
+from engplvm.prediction.members import LINEAR, SHEET
 from engplvm.prediction.projection import Opinion
 from engplvm.prediction.units import Coded
 
 ODD = 4.0  # a score above this gets its columns named, however common it is
 RARE = 0.01  # and so does a p-value below this
 
-_LEAST_SPREADS = np.array([0.5**0.5, 1.0])  # those of a χ and of a z-score
+_LEAST_SPREADS = np.array([0.5**0.5, 1.0, 0.5**0.5])  # those of a χ and of a z-score
+_HANDICAPS = np.array([0.0, 1.0, 0.5])  # sds: the first measure finds most, so it gets most alarms
+_POWER = 0.01
 _MOST_SUSPECTS = 8
 _CLEARLY_LESS = 5.0  # sds
 _Z_90 = 1.28
@@ -33,21 +37,48 @@ class Oddity:
     """What the score is made from, for N rows."""
 
     present: Array  # [N, C]
-    misfit: Array  # [N]: χ² if the mixture were no better than the linear member
+    log_density: Array  # [N], by the jury
+    misfit: Array  # [N]: χ² if the jury were no better than the linear member
     surprise: Array  # [N, C]
+    distance: Array  # [N]
+
+
+@dataclass(frozen=True)
+class Jury:
+    """The members that judge rows."""
+
+    weights: dict[str, float]
+    power: float  # of the mean of their densities
+    witnesses: dict[str, float]  # the weight of each one's word on how surprising a value is
+    offsets: Array  # [C]: what each value adds, to make a log probability like a log density
 
     @classmethod
-    def of(
-        cls, rows: Coded, spread: Array, mixture: Mixture, opinions: Mapping[str, Opinion]
-    ) -> "Oddity":
-        linear = opinions[LINEAR]
+    def of(cls, judges: list[str], rows: Coded, spread: Array) -> "Jury":
+        """The sheet has half the say. No one member can excuse a row, as it could in a mixture."""
+        others = [name for name in judges if name not in (LINEAR, SHEET)] or [LINEAR]
+        weights = {SHEET: 0.5} | dict.fromkeys(others, 0.5 / len(others))
+        as_scores = -0.5 * ((rows.scores / spread) ** 2 + np.log(2 * np.pi * spread**2))
+        stepped = rows.cells.present & ~rows.cells.exact
+        apart = np.where(stepped, as_scores - rows.cells.tilt(0.0, 1.0).log_density, 0)
+        offsets = apart.sum(axis=0) / np.maximum(np.sum(~np.isnan(rows.scores), axis=0), 1)
+        return cls(weights, _POWER, {SHEET: 1.0}, weights[SHEET] * offsets)
+
+    @property
+    def names(self) -> list[str]:
+        return list({LINEAR: 1.0} | self.weights | self.witnesses)
+
+    def oddity(self, rows: Coded, spread: Array, opinions: Mapping[str, Opinion]) -> Oddity:
+        linear, present = opinions[LINEAR], ~np.isnan(rows.scores)
         assert linear.misfit is not None and linear.surprise is not None
-        gain = mixture.log_density(opinions) - linear.log_density
+        log_density = mixed_log_density(self.weights, opinions, self.power) + present @ self.offsets
+        said = np.abs(np.array([opinions[name].surprise for name in self.witnesses]))
+        surprise = np.tensordot(list(self.witnesses.values()), said, 1)
         # Two wrong values can vouch for each other, but not against the columns' own ranges.
         untamed = np.abs(rows.untamed) / np.where(rows.cells.exact, spread, 1)
-        surprise = np.maximum(mixture.surprise(opinions), np.abs(linear.surprise))
-        surprise = np.nan_to_num(np.maximum(surprise, np.minimum(untamed, _FARTHEST)))
-        return cls(~np.isnan(rows.scores), linear.misfit - 2 * gain, surprise)
+        surprise = np.fmax(np.maximum(surprise, abs(linear.surprise)), untamed.clip(0, _FARTHEST))
+        misfit = linear.misfit - 2 * (log_density - linear.log_density)
+        distance = np.sqrt(np.nansum((rows.scores / spread) ** 2, axis=1))
+        return Oddity(present, log_density, misfit, surprise, distance)
 
 
 @dataclass(frozen=True)
@@ -55,8 +86,8 @@ class Ordinary:
     """What training rows are like."""
 
     gain: float  # the misfit that the other members save a complete row
-    centres: Array  # [2], of the two measures
-    spreads: Array  # [2]
+    centres: Array  # [3]: where each measure scores 0
+    spreads: Array  # [3]
     scores: Array  # those rows' own, in rising order
     odd: float = ODD  # the score above which a row's columns are named
 
@@ -65,7 +96,8 @@ class Ordinary:
         counts = oddity.present.sum(axis=1)
         gain = float(np.median((counts - oddity.misfit) / _gain_share(oddity)))
         middle, high = np.quantile(_measures(oddity, gain), [0.5, 0.9], axis=0)
-        ordinary = cls(gain, middle, np.maximum((high - middle) / _Z_90, _LEAST_SPREADS), counts)
+        spreads = np.maximum((high - middle) / _Z_90, _LEAST_SPREADS)
+        ordinary = cls(gain, middle + _HANDICAPS * spreads, spreads, scores=np.zeros(0))
         ordinary = replace(ordinary, scores=np.sort(ordinary.score(oddity)))
         scores, log_shares = ordinary._tail
         rare = float(np.interp(-np.log(RARE), -log_shares, scores))
@@ -108,5 +140,6 @@ def _gain_share(oddity: Oddity) -> Array:
 
 def _measures(oddity: Oddity, gain: float) -> Array:
     misfit = np.maximum(oddity.misfit + gain * _gain_share(oddity), 0)
-    shortfall = np.sqrt(misfit) - np.sqrt(oddity.present.sum(axis=1))
-    return np.column_stack([shortfall, oddity.surprise.max(axis=1)])
+    usual = np.sqrt(oddity.present.sum(axis=1))
+    measures = np.sqrt(misfit) - usual, oddity.surprise.max(axis=1), oddity.distance - usual
+    return np.column_stack(measures)

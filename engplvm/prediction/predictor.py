@@ -9,11 +9,11 @@ import numpy as np
 from engplvm.arrays import Array
 from engplvm.data import RowAnswers
 from engplvm.prediction.curved import CurvedMember
-from engplvm.prediction.density import Mixture
+from engplvm.prediction.density import mixed_log_density
 from engplvm.prediction.fills import filled
 from engplvm.prediction.linear import LinearMember
 from engplvm.prediction.members import LINEAR, Answerer, opinion_of
-from engplvm.prediction.outliers import Oddity, Ordinary, suspects
+from engplvm.prediction.outliers import Jury, Oddity, Ordinary, suspects
 from engplvm.prediction.projection import Opinion, Projection, in_blocks
 from engplvm.prediction.sheets import SheetMember
 from engplvm.prediction.stacking import Z_95, Belief, Stack
@@ -21,13 +21,6 @@ from engplvm.prediction.units import Coded, Units
 
 _MOST_NAMED = 5
 _BROKEN_SCORE = 10.0
-
-
-@dataclass(frozen=True)
-class _Tried:
-    log_density: Array
-    scores: Array
-    surprise: Array
 
 
 class Judged(NamedTuple):
@@ -44,8 +37,9 @@ class Predictor:
     units: Units
     members: dict[str, Answerer]
     embedder: str  # the member whose latents are the embedding
-    mixture: Mixture
+    mixture: dict[str, float]  # the members' weights in a density
     stack: Stack
+    jury: Jury
     ordinary: Ordinary
 
     @property
@@ -63,8 +57,8 @@ class Predictor:
     def judge(self, values: Array) -> Judged:
         """Where the rows lie, and how likely and how odd they are."""
         rows = self.units.coded(values)
-        opinions = self._opinions(self.mixture.names, rows)
-        oddity = Oddity.of(rows, self.units.spread, self.mixture, opinions)
+        opinions = self._opinions({*self.mixture, *self.jury.names}, rows)
+        oddity = self.jury.oddity(rows, self.units.spread, opinions)
         scores, named = self.ordinary.score(oddity), self._odd_columns(rows, oddity)
         for row, column in zip(*np.nonzero(self.units.broken(values)), strict=True):
             scores[row] = max(scores[row], _BROKEN_SCORE)
@@ -119,12 +113,13 @@ class Predictor:
     def _log_density(self, rows: Coded, opinions: dict[str, Opinion]) -> Array:
         """p(exact cells) from the mixture, times P(the other cells | those) from the embedding."""
         if not self.units.stepped:
-            return self.mixture.log_density(opinions)
+            return mixed_log_density(self.mixture, opinions)
         log_density = opinions[self.embedder].log_density.copy()
         if len(some := np.flatnonzero(rows.cells.exact.any(axis=1))):
             exact = rows.hiding(~rows.cells.exact).take(some)
-            alone = self._opinions(self.mixture.names, exact)
-            log_density[some] += self.mixture.log_density(alone) - alone[self.embedder].log_density
+            alone = self._opinions([*self.mixture, self.embedder], exact)
+            log_density[some] += mixed_log_density(self.mixture, alone)
+            log_density[some] -= alone[self.embedder].log_density
         return log_density
 
     def _odd_columns(self, coded: Coded, oddity: Oddity) -> list[list[str]]:
@@ -143,17 +138,15 @@ class Predictor:
             tried = self._try(trials)
             gains = tried.log_density - hidden @ np.log(self.units.spread)
             best = np.lexsort([-gains, whose])[np.searchsorted(whose, np.arange(len(rows)))]
-            left, scores, surprise = trials.take(best), tried.scores[best], tried.surprise[best]
+            left, surprise = trials.take(best), tried.surprise[best]
+            scores = self.ordinary.score(tried)[best]
             for row, channel in zip(rows, channels[best], strict=True):
                 named[row].append(self.columns[owners[channel]])
         return named
 
-    def _try(self, trials: Coded) -> _Tried:
-        def tried(chosen: Array) -> _Tried:
+    def _try(self, trials: Coded) -> Oddity:
+        def tried(chosen: Array) -> Oddity:
             rows = trials.take(chosen)
-            opinions = self._opinions(self.mixture.names, rows)
-            oddity = Oddity.of(rows, self.units.spread, self.mixture, opinions)
-            log_density = self.mixture.log_density(opinions)
-            return _Tried(log_density, self.ordinary.score(oddity), oddity.surprise)
+            return self.jury.oddity(rows, self.units.spread, self._opinions(self.jury.names, rows))
 
         return in_blocks(tried, np.arange(len(trials.scores)), max(len(self.units.spread), 200))

@@ -12,12 +12,13 @@ from engplvm.data import TrainingData
 from engplvm.gplvm.coding import Coding
 from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.gaps import with_affordable_gaps
+from engplvm.gplvm.moves import with_inducing_points
 from engplvm.prediction.curved import CurvedMember, on_channels
-from engplvm.prediction.density import Mixture
+from engplvm.prediction.density import mixture_weights
 from engplvm.prediction.linear import LinearMember, fit_linear
 from engplvm.prediction.local import LocalMember, Moments, first_moments
 from engplvm.prediction.members import SHEET
-from engplvm.prediction.outliers import Oddity, Ordinary
+from engplvm.prediction.outliers import Jury, Ordinary
 from engplvm.prediction.projection import Opinion
 from engplvm.prediction.stacking import Stack, fit_stack
 from engplvm.prediction.trial import Tested, Trial, folds_of
@@ -27,6 +28,7 @@ _SHRINKAGES = (1e-4, 1e-3, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.7)
 _NARROW = 300  # channels: past this a round of EM is costly, and the first gets most of the way
 _LEAST_LOCAL_SHRINKAGE = 0.02
 _STARTING_ROWS, _STARTING_ROWS_A_PATCH = 3000, 12
+_MOST_INDUCING_POINTS = 80  # a projection's time grows as their square
 _BLOCK_CELLS = 400_000
 
 
@@ -42,8 +44,9 @@ class Groundwork:
 
 @dataclass(frozen=True)
 class Weighed:
-    mixture: Mixture
+    mixture: dict[str, float]
     stack: Stack
+    jury: Jury
     ordinary: Ordinary  # new rows
     seen: Ordinary  # rows that the members were fitted to, which look less odd
 
@@ -108,21 +111,24 @@ def train_local(
 def adopt_member(data: TrainingData, units: Units, rows: Array, fit: Fit) -> CurvedMember:
     """A member of the search, made ready for new rows."""
     scores = with_affordable_gaps(units.to_model(data.values[rows]))
+    fit = with_inducing_points(fit, min(len(fit.inducing), _MOST_INDUCING_POINTS))
     return CurvedMember.from_fit(scores, on_channels(fit, scores.shape[1]))
 
 
 def weigh_members(
     data: TrainingData, units: Units, trial: Trial, tests: dict[str, Tested], judges: list[str]
 ) -> Weighed:
-    """All the members fill gaps. The `judges` alone give densities."""
+    """All the members fill gaps. The `judges` and the sheet alone give densities."""
     rows = units.coded(data.values[trial.rows])
     held = {name: tested.held for name, tested in tests.items()}
-    mixture = Mixture.weighed({name: held[name].log_density for name in judges}, SHEET)
+    # Where cells are intervals, the sheet's probabilities cannot be mixed with densities.
+    mixture = mixture_weights({name: held[name] for name in judges + [SHEET] * (not units.stepped)})
+    jury = Jury.of(judges, rows, units.spread)
 
     def ordinary(opinions: dict[str, Opinion]) -> Ordinary:
-        return Ordinary.of(Oddity.of(rows, units.spread, mixture, opinions))
+        return Ordinary.of(jury.oddity(rows, units.spread, opinions))
 
     refills = {name: trial.refills(tested) for name, tested in tests.items()}
     stack = fit_stack(refills, rows.take(trial.refilled).hiding(~trial.hidden), units)
     seen = {name: tested.seen for name, tested in tests.items()}
-    return Weighed(mixture, stack, ordinary(held), ordinary(seen))
+    return Weighed(mixture, stack, jury, ordinary(held), ordinary(seen))
