@@ -137,6 +137,8 @@ class Predictor:
             trials = left.take(whose).hiding(hidden)
             tried = self._try(trials)
             gains = tried.log_density - hidden @ np.log(self.units.spread)
+            tamed = left.untamed[whose, channels], left.scores[whose, channels]
+            gains += np.log(np.maximum((abs(tamed[0]) + 1) / (abs(tamed[1]) + 1), 1))
             best = np.lexsort([-gains, whose])[np.searchsorted(whose, np.arange(len(rows)))]
             left, surprise = trials.take(best), tried.surprise[best]
             scores = self.ordinary.score(tried)[best]

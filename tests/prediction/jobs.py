@@ -29,10 +29,11 @@ def noisy_curve(rows, seed):
 def run(values, labels=None, classes=(), **fields):
     """The result, and the model after a trip through its stored form."""
     columns = COLUMNS if values.shape[1] == 6 else [f"c{i}" for i in range(values.shape[1])]
-    spec, data = (
-        parse_spec(QUICK | fields),
-        TrainingData(Matrix(values), columns, labels, list(classes)),
-    )
+    return run_on(TrainingData(Matrix(values), columns, labels, list(classes)), **fields)
+
+
+def run_on(data, **fields):
+    spec = parse_spec(QUICK | fields)
     jobs.check_job(spec, data)
     outcome = records.loads(records.dumps(run_search(jobs.start_search(spec, data), data)))
     return outcome["result"], jobs.open_model(outcome)

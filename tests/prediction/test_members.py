@@ -3,13 +3,15 @@
 import numpy as np
 import pytest
 from scipy.special import logsumexp
-from scipy.stats import multivariate_normal, norm
+from scipy.stats import multivariate_normal, multivariate_t, norm
 
 from engplvm.gplvm.gaps import with_affordable_gaps
 from engplvm.gplvm.optimiser import optimise
 from engplvm.gplvm.starts import starting_fit
 from engplvm.prediction.curved import CurvedMember
+from engplvm.prediction.gaussians import Gaussians
 from engplvm.prediction.linear import LinearMember, fit_linear
+from engplvm.prediction.local import LocalMember
 from engplvm.prediction.narrowing import Narrowing
 
 
@@ -17,13 +19,14 @@ def with_gaps(values, share, rng):
     return np.where(rng.random(values.shape) < share, np.nan, values)
 
 
+@pytest.mark.parametrize("method", ["project", "opine"])
 @pytest.mark.parametrize("seed", range(3))
-def test_a_linear_member_is_gaussian_conditioning(seed):
+def test_a_linear_member_is_gaussian_conditioning(seed, method):
     rng = np.random.default_rng(seed)
     member = LinearMember(rng.normal(size=6), rng.normal(size=(3, 6)), rng.uniform(0.1, 1, 6))
     covariance = member.loadings.T @ member.loadings + np.diag(member.noise)
     values = np.c_[rng.normal(size=(8, 2)), with_gaps(rng.normal(size=(8, 4)), 0.3, rng)]
-    projection = member.project(values)
+    projection = getattr(member, method)(values)
     for row, centred in enumerate(values - member.centre):
         has = ~np.isnan(centred)
         density = multivariate_normal(cov=covariance[np.ix_(has, has)]).logpdf(centred[has])
@@ -114,3 +117,21 @@ def test_gaps_in_very_many_columns_are_filled_from_the_rest_of_the_table(shape):
     np.testing.assert_array_equal(filled[~gaps], values[~gaps])
     assert np.std((filled - signal)[gaps]) < 0.2 * signal.std()
     assert np.isnan(with_affordable_gaps(values[:, :100])).any()
+
+
+def test_a_local_member_is_a_mixture_of_student_ts():
+    rng = np.random.default_rng(0)
+    means, roots = 2 * rng.normal(size=(3, 5)), rng.normal(size=(3, 5, 8))
+    covariances, shares = roots @ roots.swapaxes(1, 2) / 8, np.array([0.5, 0.3, 0.2])
+    variances = np.einsum("kcc->kc", covariances)
+    member = LocalMember(Gaussians.of(means, covariances), variances, shares)
+    values = np.c_[rng.normal(size=(10, 2)), with_gaps(rng.normal(size=(10, 3)), 0.5, rng)]
+    opinion = member.opine(values)
+    for row, cells in enumerate(values):
+        has, joint, fills = ~np.isnan(cells), [], []
+        for mean, covariance, share in zip(means, covariances, shares, strict=True):
+            own = covariance[np.ix_(has, has)]
+            joint.append(share * multivariate_t(mean[has], own, df=8).pdf(cells[has]))
+            fills.append(mean + covariance[:, has] @ np.linalg.solve(own, (cells - mean)[has]))
+        assert opinion.log_density[row] == pytest.approx(np.log(sum(joint)))
+        assert opinion.expected[row] == pytest.approx(np.average(fills, axis=0, weights=joint))

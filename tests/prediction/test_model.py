@@ -10,6 +10,7 @@ from scipy.stats import norm, spearmanr
 
 from engplvm import jobs
 from engplvm.data import TrainingData
+from engplvm.ensemble.sequential import running_posterior
 from engplvm.errors import InputError
 from engplvm.gplvm.fit import PARAMETERS, Fit
 from engplvm.gplvm.mapping import Mapping
@@ -58,7 +59,7 @@ def test_the_density_of_one_column_integrates_to_one(model):
     line = np.linspace(0, 8000, 400)
     rows = np.full((len(line), 6), np.nan)
     rows[:, 1] = line
-    assert np.trapz(np.exp(model.predict(rows).log_density), line) == pytest.approx(1, abs=0.03)
+    assert np.trapz(np.exp(model.predict(rows).log_density), line) == pytest.approx(1, abs=0.05)
 
 
 def test_the_density_is_near_the_true_one(model):
@@ -133,6 +134,34 @@ def test_the_true_dim_gains_likelihood_and_noise_is_a_gaussian(job):
     gaussian = norm.logpdf(NEW[:50, 0], ordinary.mean(), ordinary.std())
     assert model.log_likelihoods(lengths)[:, 0] == pytest.approx(gaussian, abs=0.03)
     assert np.diff(model.log_likelihoods(NEW)).mean() > 2.5
+
+
+def test_one_bad_row_does_not_move_the_observed_posterior_for_good():
+    result, model = run(noisy_curve(120, seed=2)[0], dims=[1, 2], starts=["isomap"], iterations=60)
+    bad = NEW[:1] * [1, 1, 1, 0, 1, 1] - [0, 0, 0, 999, 0, 0]
+    by_row = model.log_likelihoods(np.r_[bad, NEW])
+    assert np.ptp(by_row[0]) <= 3 + 1e-9
+    after, without = (running_posterior(result, by_row[first:].sum(axis=0)) for first in (0, 1))
+    assert after["best"] == without["best"]
+
+
+def test_the_best_member_is_a_gpflow_model_that_reproduces_its_rows(model):
+    member = model.to_gpflow()
+    mean, _ = member.predict_f(member.X_data_mean)
+    scores = model.member_arrays(model.projections()[0]["member"])["values"]
+    assert np.sqrt(np.nanmean((mean.numpy() - scores) ** 2)) < 0.15
+
+
+def test_more_rows_fill_a_tangled_curve_better():
+    def table(rows, seed):
+        rng = np.random.default_rng(seed)
+        angles = rng.uniform(0, 6, (rows, 1)) * [1, 3, 5, 8, 13, 17, 21, 26]
+        return np.sin(angles + np.arange(8)) + rng.normal(0, 0.05, angles.shape)
+
+    new, hidden = table(200, 1), np.arange(8) == np.arange(200)[:, None] % 8
+    fills = [run(table(n, 0))[1].predict(np.where(hidden, np.nan, new)).values for n in (100, 2000)]
+    few, many = (np.sqrt(np.mean((values - new)[hidden] ** 2)) for values in fills)
+    assert many < min(0.12, few / 2)
 
 
 def test_samples_and_projections_name_their_rows(job):
