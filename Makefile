@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
 
 # What crosses the most libraries in the least time.
-SMOKE := tests/tables tests/service/test_store.py tests/service/test_requests.py \
+SMOKE := tests/tables/test_formats.py tests/service/test_store.py tests/service/test_requests.py \
 	tests/service/test_frozen_store.py tests/interfaces/test_frozen_estimators.py
 TEST_TOOLS := hypothesis openpyxl polars pytest
 
