@@ -38,9 +38,7 @@ def embedding(model: Any, ids: Sequence[str]) -> Answered:
 def training_rows(
     model: Any, ids: Sequence[str], rows: slice = _ALL, fills: bool | None = None
 ) -> Answered:
-    fills, notes = _choose_fills(
-        fills, (len(ids[rows]), len(model.columns)), model.is_sparse
-    )
+    fills, notes = _choose_fills(fills, (len(ids[rows]), len(model.columns)), model.is_sparse)
     return Answered(ids[rows], model.training_answers(rows, fills), Names.of(model), notes)
 
 
