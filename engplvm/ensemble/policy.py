@@ -54,6 +54,9 @@ EVIDENCE_CAP = (
     4.0  # log odds: enough to settle a weak test, and too little to overrule a strong one
 )
 SEARCH_ERROR = 3.0  # nats by which a cell's evidence moves when its search is run again
+# Curved axes share a lengthscale, which a faint one suits badly. An axis that is not there at all
+# loses 25 nats or more, so one that loses under about half of that is real.
+FAINT_CREDIT = 14.0
 IN_REACH = 15.0  # nats behind, within which a short chain may have ranked two cells wrongly
 CHAINS, TEMPERATURES = 3, 14  # of each task that anneals the proposal's draws
 ANNEALING_WORK = 24 * 200**3  # temperatures × Cholesky factors × rows³: costly tables get fewer

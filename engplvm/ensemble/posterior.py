@@ -45,9 +45,12 @@ def _log_odds(ahead: list[Cell], behind: list[Cell]) -> float:
     if not (ahead and behind and ahead[0].estimate and behind[0].estimate):
         return 0.0
     errors = ahead[0].estimate.standard_error, behind[0].estimate.standard_error
-    lead = (ahead[0].log_evidence - behind[0].log_evidence) / math.hypot(
-        policy.SEARCH_ERROR, *errors
-    )
+    nats = ahead[0].log_evidence - behind[0].log_evidence
+    if ahead[0].dim == behind[0].dim + 1 and not (
+        is_linear(ahead[0].key) or is_linear(behind[0].key)
+    ):
+        nats += policy.FAINT_CREDIT
+    lead = nats / math.hypot(policy.SEARCH_ERROR, *errors)
     return max(min(policy.STEEPNESS * lead, policy.EVIDENCE_CAP), -policy.EVIDENCE_CAP)
 
 
