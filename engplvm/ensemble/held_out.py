@@ -79,6 +79,11 @@ class HeldOut:
         spare = max(self.columns - holder.dim - 1, 1)
         faintest = (1.01 - level) * math.sqrt(self.columns / self.rows) / spare
         unlearnable = faintest / max(level, _LEAST_LEVEL)
+        # Where the repeats differ, a failed search may hide an axis as strong as the last one.
+        below = CellKey(holder.kernel, holder.dim - 1)
+        if rival.dim == holder.dim + 1 and below in self.by_repeat:
+            scatter = self.gain(rival, holder).repeat_error
+            unlearnable += scatter / max(self.gain(holder, below).mean, 4 * scatter, _LEAST_ERROR)
         shown = policy.STEEPNESS * (self.standing(rival, holder) - policy.BAR)
         return math.log(math.exp(max(min(shown, 50), -50)) + unlearnable * bool(holder.dim))
 

@@ -36,7 +36,7 @@ SURE = 0.8  # more repeats are run below this, if it is the repeats that disagre
 
 # Held-out rows. An axis counts once its gain is `BAR` standard errors above the tolerance.
 
-BAR, STEEPNESS = 1.7, 2.0
+BAR, STEEPNESS = 1.9, 1.7
 # Shares of what is explained. A spare axis buys a curved member about so much by room alone.
 CURVED_TOLERANCE, LINEAR_TOLERANCE = 0.01, 0.001
 MAIN_SHARE = 0.03  # an axis that adds less than this of what is explained is faint, unless

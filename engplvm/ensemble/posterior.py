@@ -138,7 +138,7 @@ class Judge:
             for key in tested
             if is_linear(key)
             or key.dim not in flat
-            or self.held_out.standing(key, flat[key.dim]) > 0
+            or self.held_out.standing(key, flat[key.dim]) > policy.BAR / 2
         ]
         untested = {key.dim: key for key in keys if key.dim not in {k.dim for k in kept}}
         return kept + list(untested.values())

@@ -84,7 +84,9 @@ class Race:
         setting, sheet = self.setting, self.judge.sheet
         is_short = len(setting.table.rows) <= policy.EVIDENCE_ROWS or setting.sole_dim
         overruled = bool(sheet and sheet.is_sharp and not setting.sole_dim and sheet.trust > 0.9)
-        contest = Contest(setting, self.cells, self.repeats, looks.is_fine and is_short)
+        covariates = setting.table.coding.covariates  # a size factor only hides a count's steps
+        is_fine = looks.is_fine and not (covariates and covariates.design.has_size)
+        contest = Contest(setting, self.cells, self.repeats, is_fine and is_short)
         if contest.thorough:
             self.judge.others.append(Evidence(self.cells))
         top = self._top_dim()
