@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from marionette_driver import By, Wait
+from marionette_driver import By
 from marionette_driver.marionette import Marionette
 
 from tests.service.harness import PATIENCE, curve_csv, wait_until
@@ -68,7 +68,7 @@ def test_from_upload_to_a_prediction(firefox, service, tmp_path):
         len(firefox.find_elements(By.CSS_SELECTOR, '[aria-label="Embedding"] .points path')) == 40
     )
     find('[value="column:a"]').click()
-    Wait(firefox, PATIENCE).until(lambda _: "a:" in find('[aria-label="Embedding"] svg').text)
+    firefox.find_element(By.XPATH, '//*[local-name()="text"][.="a:"]')  # the legend's title
 
     new = curve_csv(rows=8, seed=1)
     upload("Predict new rows", new)

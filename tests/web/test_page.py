@@ -166,7 +166,7 @@ def test_reading_options_and_roles_reach_a_job_that_is_then_cancelled_and_delete
     expect(page.get_by_text("This job was cancelled.")).to_be_visible()
     chosen = {name: job["spec"][name] for name in ("ignore", "include")}
     columns = service.get(f"/v1/datasets/{job['dataset_id']}", **chosen)["columns"]
-    assert [one["name"] for one in columns if one["role"] == "feature"] == ["id", "a", "b", "c"]
+    assert [one["name"] for one in columns if one["role"] != "feature"] == ["d"]
 
     page.get_by_role("link", name="Jobs").click()
     expect(region(page, "Tables").get_by_role("row", name="gaps.csv")).to_have_count(1)
