@@ -1,72 +1,74 @@
-"""Fill 20% of guo_qpcr's cells, hidden at random, beside GPy and scikit-learn's imputers."""
+"""Fill a fifth of the cells of real tables, hidden at random, beside the usual imputers."""
+
+import subprocess
+from dataclasses import replace
 
 import numpy as np
-from joblib import Memory
-from sklearn.experimental import enable_iterative_imputer  # noqa: F401
-from sklearn.impute import IterativeImputer, KNNImputer
 
-from benchmarks import support
-from benchmarks.jobs import fit_ensemble
+from benchmarks import mixed_tables, public_tables, realistic, support
+from benchmarks.imputers import PEERS, by_neighbours
+from benchmarks.jobs import fit_data
+from engplvm.matrix import Matrix
 
-cache = Memory(support.OUT / "peers", verbose=0).cache
-
-
-@cache
-def fill_by_gpy(values):
-    filled = support.run_peer(
-        "gpy_missing", values=values, dim=10, inducing_points=30, iterations=500
-    )
-    return filled["mean"], filled["sd"]
+NEW_ROWS = 1000
 
 
-def standardised_table(inputs):
-    values, _ = support.load_table(inputs, "guo_qpcr")
-    return (values - values.mean(axis=0)) / values.std(axis=0)
+def compare(data, seed, spec):
+    """Each method's mean error, and the share of continuous and of other cells that we cover."""
+    truth, types = data.values[:], [kind.type for kind in data.kinds]
+    values = mixed_tables.hide(truth, seed)
+    hidden = np.isnan(values) & ~np.isnan(truth)
+    ours = fit_data(replace(data, values=Matrix(values)), **spec)[1].training_answers()
+    errors = [mixed_tables.mean_error(ours.values, truth, hidden, types)]
+    for peer in PEERS.values():
+        try:
+            fills = mixed_tables.nearest_possible(peer(values, types), truth, types)
+            errors.append(mixed_tables.mean_error(fills, truth, hidden, types))
+        except subprocess.CalledProcessError:
+            errors.append(np.nan)
+    inside = (ours.values_low <= truth) & (truth <= ours.values_high)
+    groups = ["continuous", "positive"], ["count", "ordinal"]
+    cells = [inside[hidden & np.isin(types, group)] for group in groups]
+    return errors + [part.mean() if len(part) else np.nan for part in cells]
 
 
-def hide(values, seed):
-    return np.where(np.random.default_rng(seed).random(values.shape) < 0.2, np.nan, values)
+def on_long_table(make, rows, seed, narrow):
+    """Our RMSE on new rows' hidden cells, KNNImputer's, and the share that we cover."""
+    frame, dim = make(seed)
+    new, train = frame.to_numpy()[:NEW_ROWS], frame[NEW_ROWS : NEW_ROWS + rows]
+    values = mixed_tables.hide(new, seed)
+    spec = {"dims": [dim], "kernels": ["rbf"], "starts": 1} if narrow else {}
+    ours, hidden = fit_data(mixed_tables.typed(train), **spec)[1].predict(values), np.isnan(values)
+    stacked, types = np.r_[values, train.to_numpy()], ["continuous"] * new.shape[1]
+    fills = ours.values, by_neighbours(stacked, types, 5)[:NEW_ROWS]
+    covered = np.mean(((ours.values_low <= new) & (new <= ours.values_high))[hidden])
+    return [*(np.sqrt(np.mean((each - new)[hidden] ** 2)) for each in fills), covered]
 
 
-def fill_by_ensemble(values, spec):
-    answers = fit_ensemble(values, **spec)[1].training_answers()
-    return answers.values, answers.values_sd
-
-
-def compare(truth, seed, spec, with_gpy):
-    """Each method's RMSE over the hidden cells, and the share inside its 95% intervals."""
-    values = hide(truth, seed)
-    fills = {"engplvm": fill_by_ensemble(values, spec)}
-    if with_gpy:
-        fills["GPy"] = fill_by_gpy(values)
-    for neighbours in 5, 10, 20:
-        imputer = KNNImputer(n_neighbors=neighbours, weights="distance")
-        fills[f"KNNImputer, k = {neighbours}"] = imputer.fit_transform(values), None
-    fills["IterativeImputer"] = IterativeImputer(random_state=0).fit_transform(values), None
-    hidden, scores = np.isnan(values), {}
-    for name, (mean, sd) in fills.items():
-        errors = np.abs(mean - truth)[hidden]
-        covered = np.nan if sd is None else np.mean(errors < 1.96 * sd[hidden])
-        scores[name] = np.sqrt(np.mean(errors**2)), covered
-    return scores
+def shown(figures):
+    return ["" if np.isnan(figure) else f"{figure:.3f}" for figure in figures]
 
 
 def main():
     parser = support.parser(__doc__)
-    parser.add_argument("--masks", type=int, default=3)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3], help="of the masks")
+    parser.add_argument("--narrow-search", action="store_true", help="try only one dim and kernel")
     options = parser.parse_args()
-    truth = standardised_table(options.inputs)
-    spec = {"dims": [3], "kernels": ["rbf"], "starts": 1} if options.quick else {}
-    seeds = range(1 if options.quick else options.masks)
-    runs = [compare(truth, seed, spec, with_gpy=not options.quick) for seed in seeds]
-    means = {name: np.mean([run[name] for run in runs], axis=0) for name in runs[0]}
-    support.print_table(
-        ["Method", "Standardised RMSE", "95% intervals cover"],
-        [
-            [name, f"{error:.3f}", "" if np.isnan(covered) else f"{covered:.1%}"]
-            for name, (error, covered) in means.items()
-        ],
-    )
+    narrow = options.narrow_search or options.quick
+    spec = {"dims": [3], "kernels": ["rbf"], "starts": 1} if narrow else {}
+    rows = []
+    names = ["mite"] if options.quick else mixed_tables.TABLES
+    for name in public_tables.available(options.inputs, names):
+        data = mixed_tables.load(options.inputs, name)
+        rows.append([name, *shown(np.mean([compare(data, s, spec) for s in options.seeds], 0))])
+    support.print_table(["Table", "engplvm", *PEERS, "Amounts covered", "Steps covered"], rows)
+
+    rows = []
+    for make in realistic.tangled, realistic.long_and_curved:
+        for count in [300] if options.quick else [1000, 9000]:
+            runs = [on_long_table(make, count, seed, narrow) for seed in options.seeds]
+            rows.append([make.__name__, f"{count:,}", *shown(np.mean(runs, axis=0))])
+    support.print_table(["Table", "Rows", "engplvm", "KNNImputer, 5", "Covered"], rows)
 
 
 if __name__ == "__main__":

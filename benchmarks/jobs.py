@@ -26,8 +26,12 @@ def run_job(data, **fields):
 
 
 def fit_ensemble(values, labels=None, **fields):
+    return fit_data(as_data(values, labels), **fields)
+
+
+def fit_data(data, **fields):
     """The result and the model."""
-    outcome = run_job(as_data(values, labels), **fields)
+    outcome = run_job(data, **fields)
     return outcome["result"], jobs.open_model(outcome)
 
 

@@ -1,4 +1,4 @@
-"""Real tables of mixed columns, with the types that their makers describe, and a score for fills."""
+"""Real tables with a type for each column, and a score for their fills."""
 
 import numpy as np
 import pandas as pd

@@ -8,6 +8,7 @@ import numpy as np
 
 from benchmarks import support
 from benchmarks.jobs import NARROW_SEARCH
+from benchmarks.public_tables import table_path
 from tests.service.harness import Service
 
 
@@ -31,10 +32,10 @@ def main():
     options = support.parser(__doc__).parse_args()
     train, _ = support.load_table(options.inputs, "oil_train")
     new, truth = support.load_table(options.inputs, "oil_test")
-    table = (options.inputs / "data" / "oil_test.csv").read_bytes()
+    table = table_path(options.inputs, "oil_test").read_bytes()
     spec, count = (NARROW_SEARCH, 10) if options.quick else ({}, 100)
     with tempfile.TemporaryDirectory() as folder, Service(Path(folder), "--workers", 2) as service:
-        dataset = service.upload((options.inputs / "data" / "oil_train.csv").read_bytes())
+        dataset = service.upload(table_path(options.inputs, "oil_train").read_bytes())
         job = service.submit(dataset_id=dataset, label="label", **spec)
         service.result(job)
         first, rows = timed(service, job, table)

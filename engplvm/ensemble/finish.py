@@ -86,6 +86,7 @@ class _Ending:
                 stack,
                 weighed.jury,
                 weighed.ordinary,
+                embedding.alignment,
             )
 
         judges = {*mixture, *weighed.jury.names, *heard_by(supervisor)}

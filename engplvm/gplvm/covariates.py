@@ -69,7 +69,7 @@ class Covariates:
         scales, free = np.where(scales > 0, scales, 1), slice(len(scales) - design.has_size)
         effects, variance = np.zeros((len(scales), len(by_size))), np.ones(len(by_size))
         effects[free.stop :] = by_size * scales[-1]
-        regressors = cls(design, centres, scales, effects, variance)._regressors(values)
+        regressors = cls(design, centres, scales, effects, variance).regressors(values)
         gram = regressors.T @ regressors
         ridged = gram[free, free] + _RIDGE * np.eye(free.stop)
         counts = np.maximum(cells.present.sum(axis=0), 1)
@@ -85,10 +85,10 @@ class Covariates:
         return cls(design, centres, scales, effects, np.sqrt(variance))
 
     def offsets(self, values: Array) -> Array:
-        return self._regressors(values) @ self.effects
+        return self.regressors(values) @ self.effects
 
     def only(self, channels: Array) -> "Covariates":
         return replace(self, effects=self.effects[:, channels], spread=self.spread[channels])
 
-    def _regressors(self, values: Array) -> Array:
+    def regressors(self, values: Array) -> Array:
         return np.nan_to_num((self.design(values) - self.centres) / self.scales).clip(-1e3, 1e3)

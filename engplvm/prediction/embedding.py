@@ -10,6 +10,7 @@ from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.gaps import with_affordable_gaps
 from engplvm.gplvm.kernels import kernel_named
 from engplvm.gplvm.sheet import Sheet, refine
+from engplvm.prediction.alignment import Alignment
 from engplvm.prediction.axes import Axes, describe, turned_to_be_read
 from engplvm.prediction.curved import on_channels
 from engplvm.prediction.sheets import SheetMember
@@ -17,7 +18,8 @@ from engplvm.prediction.trial import Tested, Trial, folds_of
 from engplvm.prediction.units import Coded, Units
 
 _GROWTH = 4  # of the rows, from one stage to the next
-_ROUNDS, _LAST_ROUNDS = 4, 3
+_ROUNDS = 4
+_MANY_ROWS, _MANY_CELLS = 5000, 1_000_000  # each round then gains more, and costs more
 _ROWS_A_POINT = 15
 _MOST_POINTS, _MOST_POINTS_AN_AXIS = 300, 150
 _UNSWAYED = 30  # rows an inducing point: with so many, no fold of them sways the sheet
@@ -30,6 +32,7 @@ class Embedding:
     member: SheetMember
     tested: Tested
     axes: Axes
+    alignment: Alignment | None
 
 
 def sheet_of(rows: Coded, fit: Fit) -> Sheet:
@@ -56,8 +59,9 @@ def train_embedding(
     while count < len(rows):
         count = min(_GROWTH * len(sheet.latents), len(rows))
         count = len(rows) if 2 * count > len(rows) else count
-        points = min(count // _ROWS_A_POINT, _MOST_POINTS, _MOST_POINTS_AN_AXIS * fit.dim // 2 * 2)
-        some, rounds = coded.take(slice(count)), _ROUNDS if count < 5000 else _LAST_ROUNDS
+        points = min(count // _ROWS_A_POINT, _MOST_POINTS, _MOST_POINTS_AN_AXIS * fit.dim)
+        some, rounds = coded.take(slice(count)), _ROUNDS if count < _MANY_ROWS else _ROUNDS - 1
+        rounds = 2 if some.scores.size > _MANY_CELLS else rounds
         sheet = refine(sheet, some.cells, max(points, len(fit.inducing)), rounds, rng, some.prior)
     sheet = turned_to_be_read(sheet, units.spread, main_dims, coded.prior.anchored)
     member, points = _ready(sheet, units), len(sheet.mapping.inducing)
@@ -79,7 +83,8 @@ def train_embedding(
 
     tested = trial.test(units.coded(data.values[trial.rows]), member, without)
     described = values[: max(_DESCRIBED_CELLS // values.shape[1], 200)]
-    return Embedding(member, tested, describe(sheet, data, units, described))
+    alignment = Alignment.fit(sheet.latents[:, coded.prior.anchored :], units.regressors(values))
+    return Embedding(member, tested, describe(sheet, data, units, described), alignment)
 
 
 def _ready(sheet: Sheet, units: Units) -> SheetMember:

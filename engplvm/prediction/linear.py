@@ -24,6 +24,7 @@ from engplvm.prediction.projection import (
 )
 
 _MOST_DIMS = 100
+_LARGEST_DECOMPOSED = 1100  # rows or channels: past this, only the leading axes are sought
 _MOST_DENSE_CHANNELS = 300  # past this, a full precision costs more than the low rank
 
 
@@ -142,7 +143,7 @@ def fit_linear(values: Array, shrinkage: float, rounds: int) -> LinearMember:
 
 def _principal_axes(filled: Array, hidden_variance: Array) -> LinearMember:
     centred = filled - filled.mean(axis=0)
-    scores = principal_scores(centred, max(1, min(_MOST_DIMS, filled.shape[1], len(filled) - 1)))
+    scores = _leading_scores(centred, max(1, min(_MOST_DIMS, filled.shape[1], len(filled) - 1)))
     lengths = np.linalg.norm(scores, axis=0)
     # The table's rank may be lower. One axis is kept even so.
     kept = max(1, np.sum(lengths > 1e-6 * lengths[0]))
@@ -152,6 +153,15 @@ def _principal_axes(filled: Array, hidden_variance: Array) -> LinearMember:
     # A column that hardly varies among these rows may vary more in others.
     floor = 1e-6 * np.maximum(variance, np.mean(filled**2) or 1.0)
     return LinearMember(filled.mean(axis=0), loadings, left_over + hidden_variance + floor)
+
+
+def _leading_scores(centred: Array, dim: int) -> Array:
+    if min(centred.shape) <= _LARGEST_DECOMPOSED:
+        return principal_scores(centred, dim)
+    from sklearn.utils.extmath import randomized_svd
+
+    left, sizes, _ = randomized_svd(centred, dim, n_iter=3, random_state=0)
+    return left * sizes
 
 
 def _same_gaps(present: Array) -> list[Array]:

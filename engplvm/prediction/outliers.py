@@ -25,7 +25,7 @@ RARE = 0.01  # and so does a p-value below this
 _LEAST_SPREADS = np.array([0.5**0.5, 1.0, 0.5**0.5])  # those of a χ and of a z-score
 _HANDICAPS = np.array([0.0, 1.0, 0.5])  # sds: the first measure finds most, so it gets most alarms
 _POWER = 0.01
-_MOST_SUSPECTS = 8
+_MOST_SUSPECTS, _MANY_CHANNELS = 8, 40
 _CLEARLY_LESS = 5.0  # sds
 _Z_90 = 1.28
 _TAIL_DECAY = 2.0  # of the log p-value, for each unit of score past the oddest ordinary row
@@ -124,10 +124,12 @@ class Ordinary:
 def suspects(surprise: Array, present: Array, heavy_tails: bool) -> tuple[Array, Array]:
     """The rows, in order, and the channels of the values that could be what makes each row odd.
 
-    Under heavy tails two sound values can take the blame for a wrong one, so none is cleared.
+    Under heavy tails a few sound values can take the blame for a wrong one, so none is cleared.
+    Among many channels they are outvoted, and the oddest two are enough.
     """
     slack = np.inf if heavy_tails else _CLEARLY_LESS
-    ranked = np.argsort(-np.where(present, surprise, -1), axis=1)[:, :_MOST_SUSPECTS]
+    most = 2 if heavy_tails and present.shape[1] > _MANY_CHANNELS else _MOST_SUSPECTS
+    ranked = np.argsort(-np.where(present, surprise, -1), axis=1)[:, :most]
     close = present & (surprise >= surprise.max(axis=1, keepdims=True) - slack)
     rows, ranks = np.nonzero(np.take_along_axis(close, ranked, axis=1))
     return rows, ranked[rows, ranks]

@@ -8,6 +8,7 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.data import RowAnswers
+from engplvm.prediction.alignment import Alignment
 from engplvm.prediction.curved import CurvedMember
 from engplvm.prediction.density import mixed_log_density
 from engplvm.prediction.fills import filled
@@ -41,6 +42,7 @@ class Predictor:
     stack: Stack
     jury: Jury
     ordinary: Ordinary
+    alignment: Alignment | None = None
 
     @property
     def linear(self) -> LinearMember:
@@ -68,7 +70,10 @@ class Predictor:
         placed, blank = opinions[self.embedder], np.isnan(rows.scores).all(axis=1)
         assert isinstance(placed, Projection)
         prior_mean, prior_variance = rows.prior.moments(*placed.latents.mean.shape)
-        latent = np.where(blank[:, None], prior_mean, placed.latents.mean)
+        latent, free = placed.latents.mean.copy(), slice(rows.prior.anchored, None)
+        if self.alignment:
+            latent[:, free] = self.alignment.apply(latent[:, free], self.units.regressors(values))
+        latent = np.where(blank[:, None], prior_mean, latent)
         latent_sd = np.sqrt(np.where(blank[:, None], prior_variance, placed.latents.variance))
         log_density = self._log_density(rows, opinions) + self.units.log_jacobian(values, rows)
         answers = RowAnswers(

@@ -108,6 +108,13 @@ class Units:
     def to_model(self, values: Array) -> Array:
         return self.coded(values).scores
 
+    def regressors(self, values: Array) -> Array:
+        """[N, R]: the user's covariates, standardised, and 0 where they are unknown."""
+        if not (covariates := self.coding.covariates):
+            return values[:, :0]
+        named = [index for index, term in enumerate(covariates.design.terms) if not term.logged]
+        return covariates.regressors(values)[:, named]
+
     def settled(self, values: Array) -> Array:
         """The rows [N, D], with each gap filled that an exact relation leaves no doubt about."""
         relations = self.coding.relations

@@ -8,6 +8,7 @@ from scipy.stats import multivariate_normal, multivariate_t, norm
 from engplvm.gplvm.gaps import with_affordable_gaps
 from engplvm.gplvm.optimiser import optimise
 from engplvm.gplvm.starts import starting_fit
+from engplvm.prediction.alignment import Alignment
 from engplvm.prediction.curved import CurvedMember
 from engplvm.prediction.gaussians import Gaussians
 from engplvm.prediction.linear import LinearMember, fit_linear
@@ -135,3 +136,13 @@ def test_a_local_member_is_a_mixture_of_student_ts():
             fills.append(mean + covariance[:, has] @ np.linalg.solve(own, (cells - mean)[has]))
         assert opinion.log_density[row] == pytest.approx(np.log(sum(joint)))
         assert opinion.expected[row] == pytest.approx(np.average(fills, axis=0, weights=joint))
+
+
+def test_a_batch_that_moves_one_kind_of_row_is_aligned_and_one_that_moves_none_is_left():
+    rng = np.random.default_rng(0)
+    kind, batch = rng.integers(3, size=1500), rng.choice([-1.0, 1.0], (1500, 1))
+    truth = 2 * np.eye(3)[kind] + 0.2 * rng.normal(size=(1500, 3))
+    moved = truth + 0.4 * batch * (kind == 0)[:, None] * [0, 1, -1]
+    aligned = Alignment.fit(moved, batch).apply(moved, batch)
+    assert np.std(aligned - truth) < 0.5 * np.std(moved - truth)
+    assert Alignment.fit(truth, batch) is None

@@ -76,7 +76,7 @@ def test_fills_and_their_intervals_are_possible_values(model, answers):
 
 
 def test_intervals_cover_each_ordered_column(answers):
-    inside = (answers.values_low <= NEW) & (NEW <= answers.values_high)
+    inside = (answers.values_low <= NEW) & (answers.values_high >= NEW)
     covered = (np.sum(inside & GAPS, axis=0) / GAPS.sum(axis=0))[:SITE]
     assert covered.min() > 0.9 and covered[[DOSE, VISITS]].max() < 0.995
 
@@ -156,4 +156,4 @@ def test_the_first_axis_gives_a_time_to_rows_that_have_none():
     data = TrainingData(Matrix(values[:150]), [*"abcdefgh", "day"], kinds=kinds)
     answers = run_on(data, dims=[2], time="day")[1].predict(values[100:])
     assert np.sqrt(np.mean((answers.pseudotime - day[100:]) ** 2)) < 0.35 * day.std()
-    assert np.all((0.01 < answers.pseudotime_sd) & (answers.pseudotime_sd < 0.5 * day.std()))
+    assert np.all((answers.pseudotime_sd > 0.01) & (answers.pseudotime_sd < 0.5 * day.std()))
