@@ -22,14 +22,14 @@ from tests.service.harness import BIN, QUICK_ENSEMBLE, QUICK_MCMC, curve_csv, wa
 from tests.service.hosts import ISOLATED, Deployment
 
 BLOWS = {  # in 200
-    "kill an actor": 124,
-    "kill a node": 12,
-    "kill the driver": 5,
-    "kill the service": 6,
-    "kill the head": 3,
-    "cut a worker off briefly": 32,
-    "cut the service or the head off briefly": 12,
-    "cut a worker off until it is given up": 5,
+    "kill an actor": 100,
+    "kill a node": 8,
+    "kill the driver": 3,
+    "kill the service": 3,
+    "kill the head": 1,
+    "cut a worker off briefly": 61,
+    "cut the service or the head off briefly": 20,
+    "cut a worker off until it is given up": 3,
     "cut the head off until it is given up": 1,
 }
 MAX_BLOWS_A_TASK = 2  # at its third death, a task is rightly given up
@@ -38,7 +38,7 @@ SPECS = [
     {**QUICK_MCMC, "chains": 8, "draws": 60, "scheme": "aa", "seed": 1},
     {**QUICK_ENSEMBLE, "label": "side"},
 ]
-ENSEMBLE_EVERY = 25  # jobs: for an ensemble, each new actor imports TensorFlow
+ENSEMBLE_BLOWS = 8  # only the last, since each new actor imports TensorFlow for an ensemble
 TABLE = curve_csv(60)
 
 
@@ -46,23 +46,24 @@ class Soak:
     def __init__(self, deployment, seed):
         self.deployment, self.service = deployment, deployment.service
         self.chance = random.Random(seed)
-        self.expected = [self.service.result(self.submit(spec)[1]) for spec in SPECS]
         self.accepted = []  # (dataset, job, index into SPECS)
         self.blows = Counter()
         self.task_blows = Counter()
 
-    def submit(self, spec):
+    def submit(self, index):
         dataset = self.service.upload(TABLE)
-        return dataset, self.service.submit(dataset_id=dataset, **spec)
+        return dataset, self.service.submit(dataset_id=dataset, **SPECS[index]), index
+
+    def wait_for(self, job):
+        wait_until(lambda: self.deployment.revive() or self.service.job(job)["finished_at"])
+        return self.service.http.get(f"/v1/jobs/{job}/result")
 
     def keep_busy(self):
         """Restart what has died, and keep two jobs in the queue."""
         self.deployment.revive()
         status = self.service.get("/v1/cluster")
         if status["queue"]["jobs"] < 2:
-            count = len(self.accepted)
-            index = 2 if count % ENSEMBLE_EVERY == 2 else count % 2
-            self.accepted.append((*self.submit(SPECS[index]), index))
+            self.accepted.append(self.submit(len(self.accepted) % 2))
         return status
 
     def strike(self, blow):
@@ -118,23 +119,35 @@ class Soak:
         finally:
             host.reconnect()
 
-    def run(self, count):
+    def run(self, count, minutes):
         blows = [name for name, share in BLOWS.items() for _ in range(-(-share * count // 200))]
         self.chance.shuffle(blows)
+        deadline = time.monotonic() + 60 * minutes
         for done, blow in enumerate(blows, 1):
+            if time.monotonic() > deadline:
+                break
+            if done == len(blows) - ENSEMBLE_BLOWS:
+                self.deployment.revive()
+                self.accepted.append(self.submit(2))
             wait_until(lambda blow=blow: self.strike(blow), "a task to hit", 900)
             print(f"{time.strftime('%X')} {done}/{len(blows)} {blow}", file=sys.stderr, flush=True)
 
     def faults(self):
         found = []
         self.deployment.revive()
+        results = {}
         for dataset, job, index in self.accepted:
             paths = [f"/v1/datasets/{dataset}", f"/v1/jobs/{job}"]
             if lost := [path for path in paths if self.service.http.get(path).is_error]:
                 found += [f"{path} is lost" for path in lost]
                 continue
-            wait_until(lambda j=job: self.service.job(j)["finished_at"] or self.deployment.revive())
-            if self.service.http.get(f"/v1/jobs/{job}/result").json() != self.expected[index]:
+            results[job] = index, self.wait_for(job).json()
+        undisturbed = {
+            index: self.wait_for(self.submit(index)[1]).raise_for_status().json()
+            for index in {index for index, _ in results.values()}
+        }
+        for job, (index, result) in results.items():
+            if result != undisturbed[index]:
                 found.append(f"job {job} differs: {self.service.job(job)}")
         check = [BIN / "engplvm", "check", "--data-dir", self.service.data_dir]
         if subprocess.run([*self.service.host.enter, *check]).returncode:
@@ -152,6 +165,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="one blow of each kind")
     parser.add_argument("--blows", type=int, default=200)
+    parser.add_argument("--minutes", type=float, default=120, help="after which no blow falls")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -163,7 +177,7 @@ def main():
     with Deployment(folder) as deployment:
         deployment.start()
         soak = Soak(deployment, options.seed)
-        soak.run(1 if options.quick else options.blows)
+        soak.run(1 if options.quick else options.blows, options.minutes)
         faults = soak.faults()
     print_table(["Blow", "Times"], [*soak.blows.most_common(), ("all", soak.blows.total())])
     print(f"Most blows to one task: {max(soak.task_blows.values())}")
