@@ -29,6 +29,7 @@ def freeze():
             observed = next(iter(jobs))
             service.post(f"/v1/jobs/{observed}/observations", content=new_rows)
         answers = {"dataset": dataset, "new_rows": new_rows, "jobs": jobs, "observed": observed}
+        (service.data_dir / "reserve").unlink()
         (service.data_dir / "answers.json").write_text(json.dumps(answers))
         shutil.make_archive(str(ARCHIVES / f"format_{FORMAT_VERSION}"), "zip", service.data_dir)
 
