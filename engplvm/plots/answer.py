@@ -48,7 +48,7 @@ def _draw_profile(panel: Any, result: Record) -> None:
     if 0 < result["main_dims"] < result["best"]["dim"]:
         panel.axvline(result["main_dims"], c="grey", ls=":", label=f"{result['main_dims']} main")
         panel.legend(frameon=False, loc="lower right")
-    panel.set(xlabel="dim", ylabel="hidden cells' variance explained")
+    panel.set(xlabel="dim", ylabel="explained, of hidden cells")
     panel.xaxis.set_major_locator(MaxNLocator(integer=True))
     panel.yaxis.set_major_formatter(PercentFormatter(1))
 

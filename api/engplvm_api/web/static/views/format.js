@@ -20,7 +20,7 @@ export function counted(count, noun) {
 
 export function fixed(value, decimals = 2) {
   if (value == null) return "–";
-  return Math.abs(value) >= 1e9 ? value.toExponential(2) : value.toFixed(decimals);
+  return Math.abs(value) >= 1e9 ? value.toExponential(2) : value.toFixed(decimals).replace(/^-(?=[0.]+$)/, "");
 }
 
 /** Every whole digit is kept, since a year or a count is not to be rounded. */
