@@ -22,6 +22,7 @@ from engplvm.supervision.local import ByClass, nearest, place_among
 from engplvm.supervision.process import Process
 
 _MCMC_ROWS, _MCMC_DRAWS = 150, 30  # it is cubic in the rows, and is fitted 16 times a member
+_WHOLE_GRAM_ROWS = 4000  # our kernel is quicker than libsvm's, but takes N² of memory
 _LOCAL_CLASSES = 3  # the nearest ones; the others are judged by their nearest row alone
 
 
@@ -39,16 +40,20 @@ class Svm(Classifier):
     kind: str = "svm"
 
     settings = ((0.7, 10), (1.5, 1), (1.5, 30), (0.3, 10))
-    most_rows = 5000
+    most_rows = 10_000
 
     @classmethod
     def fit(cls, points: Array, truth: Array, setting: Setting) -> Self:
         from sklearn.svm import SVC
 
         lengthscale, cost = setting
-        gram = kernel_named("rbf").covariance(points / lengthscale, points / lengthscale)
+        scaled = points / lengthscale
         with unchecked():
-            svm = SVC(C=cost, kernel="precomputed").fit(gram, truth)
+            if len(points) <= _WHOLE_GRAM_ROWS:
+                gram = kernel_named("rbf").covariance(scaled, scaled)
+                svm = SVC(C=cost, kernel="precomputed").fit(gram, truth)
+            else:
+                svm = SVC(C=cost, gamma=0.5).fit(scaled, truth)
         sign = -1 if len(svm.classes_) == 2 else 1  # scikit-learn flips the two-class case
         ends, weights = np.cumsum(svm.n_support_), sign * svm.dual_coef_.T
         return cls(lengthscale, points[svm.support_], ends, weights, sign * svm.intercept_)
