@@ -66,10 +66,14 @@ class Soak:
             self.accepted.append(self.submit(len(self.accepted) % 2))
         return status
 
+    def may_hit(self, actor):
+        blows = self.task_blows[actor["job_id"], actor["task_key"]]
+        return actor["state"] == "busy" and blows < MAX_BLOWS_A_TASK
+
     def strike(self, blow):
         """Whether it struck. Actors are frozen first, to know which tasks the blow will hit."""
         time.sleep(self.chance.uniform(0, 0.3))
-        pids = {actor["pid"] for actor in self.keep_busy()["actors"] if actor["task"]}
+        pids = {actor["pid"] for actor in self.keep_busy()["actors"] if self.may_hit(actor)}
         workers = self.deployment.workers
         actors = {p.pid: (p, node) for node in workers for p in node.family() if p.pid in pids}
         if not actors:
@@ -82,14 +86,15 @@ class Soak:
             if busy and any(word in blow for word in ("actor", "node", "worker")):
                 busy = [self.chance.choice(busy)]
             tasks = [(actor["job_id"], actor["task_key"]) for actor in busy]
-            if not busy or any(self.task_blows[task] >= MAX_BLOWS_A_TASK for task in tasks):
+            if not busy or not all(map(self.may_hit, busy)):
                 return False
             actor, node = actors[busy[0]["pid"]]
             if blow.startswith("kill"):
                 self.kill(blow, actor, node)
             else:
                 self.cut(blow, actor, node)
-            self.task_blows.update(tasks)
+            if "briefly" not in blow:  # that ends no task
+                self.task_blows.update(tasks)
             self.blows[blow] += 1
             return True
         finally:
@@ -180,7 +185,7 @@ def main():
         soak.run(1 if options.quick else options.blows, options.minutes)
         faults = soak.faults()
     print_table(["Blow", "Times"], [*soak.blows.most_common(), ("all", soak.blows.total())])
-    print(f"Most blows to one task: {max(soak.task_blows.values())}")
+    print(f"Most blows to one task: {max(soak.task_blows.values(), default=0)}")
     ensembles = sum(index == 2 for *_, index in soak.accepted)
     print(f"Jobs accepted: {len(soak.accepted)}, {ensembles} ensembles; faults: {len(faults)}")
     sys.exit("\n".join(faults) or 0)
