@@ -31,11 +31,10 @@ class Setting:
         self.has_noise_cell = not self.prior.scale_free and (not spec.dims or 0 in spec.dims)
         self.sole_dim = len(self.dims) == 1 and not self.has_noise_cell
         learned = len(rows) - len(rows) // policy.FOLDS - 1
-        self.highest_dim = max(
-            min(len(prepared.searched), learned - 1, policy.LINEAR_LADDER[-1]), 1
-        )
         favoured = [dim for dim, weight in (spec.dim_prior or {}).items() if weight > 1]
         allowed = next(d for d in range(1, 100) if (spec.dim_prior or {}).get(d, 1))
+        affordable = min(len(prepared.searched), learned - 1, policy.LINEAR_LADDER[-1])
+        self.highest_dim = max(affordable, allowed)
         self.wanted_dim = max([*favoured, allowed])  # the climb goes at least this high
 
     def shape(self, kernel: str, dim: int) -> Shape:

@@ -69,7 +69,7 @@ def fit_factors(covariance: Array, cells: Cells, dim: int) -> Mapping:
     # What the other channels leave of each. From an even guess, faint axes lose to single channels.
     unpredicted = 1 / np.abs(np.linalg.inv(blurred + np.diag(ridge)).diagonal())
     noise = np.clip(unpredicted - blur - ridge, np.maximum(floor, ridge.clip(max=total) / 2), total)
-    strongest = len(total) - dim, len(total) - 1
+    strongest = max(len(total) - dim, 0), len(total) - 1
     for _ in range(_MOST_ROUNDS):
         sds = np.sqrt(noise + blur)
         sizes, axes = eigh(blurred / sds / sds[:, None], subset_by_index=strongest)
@@ -80,6 +80,7 @@ def fit_factors(covariance: Array, cells: Cells, dim: int) -> Mapping:
         noise = left + belief * (total * np.mean(left / total) - left)
         if np.mean(np.abs(np.log((noise + blur) / sds**2))) < _SETTLED:
             break
+    loadings = np.pad(loadings, [(0, dim - len(loadings)), (0, 0)])  # axes past the channels
     identity, ones = np.eye(dim), np.ones(len(total))
     return Mapping(
         kernel="linear",
