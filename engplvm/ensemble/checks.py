@@ -4,7 +4,8 @@ import numpy as np
 
 from engplvm.classification.checks import check_labels
 from engplvm.data import TrainingData
-from engplvm.ensemble.prepare import row_digests, varying_features
+from engplvm.ensemble.policy import LINEAR_LADDER
+from engplvm.ensemble.scans import extremes, row_digests, varying_features
 from engplvm.errors import InputError
 from engplvm.gplvm.likelihoods import LIKELIHOODS
 from engplvm.regression.checks import check_target
@@ -20,7 +21,7 @@ def check(spec: EnsembleSpec, data: TrainingData) -> None:
     _check_types(data)
     rows, columns = len(data.values), sum(kind.use == "feature" for kind in data.kinds)
     if rows >= FEWEST_ROWS:
-        if not (varying := varying_features(data)).any():
+        if not (varying := varying_features(data, extremes(data.values))).any():
             raise InputError(
                 "Every feature column is constant or empty, so there is nothing to fit."
             )
@@ -39,7 +40,7 @@ def check(spec: EnsembleSpec, data: TrainingData) -> None:
         raise InputError('"dims" needs a dim of 1 or more, to embed the table in.')
     if spec.latent_prior == "scale_free" and 0 in (spec.dims or []):
         raise InputError('The "scale_free" prior is improper, so "dims" cannot include 0.')
-    _check_priors(spec, columns)
+    _check_priors(spec, min(columns, rows - 1, LINEAR_LADDER[-1]))
     check_labels(spec, data)
     check_target(spec, data)
 
@@ -53,13 +54,13 @@ def _check_types(data: TrainingData) -> None:
             )
 
 
-def _check_priors(spec: EnsembleSpec, columns: int) -> None:
+def _check_priors(spec: EnsembleSpec, highest: int) -> None:
     kernel_prior, dim_prior = spec.kernel_prior or {}, spec.dim_prior or {}
     if unknown := [kernel for kernel in kernel_prior if kernel not in spec.kernels]:
         raise InputError(f'"kernel_prior" names {unknown[0]}, which is not in "kernels".')
     if not any(kernel_prior.get(kernel, 1) for kernel in spec.kernels):
         raise InputError('"kernel_prior" gives every kernel a weight of 0.')
-    if not any(dim_prior.get(dim, 1) for dim in spec.dims or range(1, columns + 1) if dim):
+    if not any(dim_prior.get(dim, 1) for dim in spec.dims or range(1, highest + 1) if dim):
         raise InputError('"dim_prior" gives every dim from 1 up a weight of 0.')
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.data import TrainingData
+from engplvm.ensemble.scans import Extremes, extremes, row_digests, varying_features
 from engplvm.gplvm.coding import Coding
 from engplvm.gplvm.coding_fit import fit_coding
 from engplvm.gplvm.formulas import Formula, find_formulas
@@ -23,6 +24,7 @@ from engplvm.specs.ensemble import EnsembleSpec
 SEARCHED_CHANNELS = 300  # more add time, and nothing about the dim
 
 _CODED_ROWS, _CODED_VALUES = 50_000, 20_000_000
+_RECODED_VALUES = 2_000_000
 _CHECKED_ROWS = 20_000  # for strays. No member sees a row past these without many others.
 _REFERENCE_ROWS = 300
 _NEIGHBOUR = 4
@@ -52,14 +54,15 @@ def prepare(spec: EnsembleSpec) -> Plan[Prepared]:
 def prepare_table(
     data: TrainingData, scaling: str, typed: list[str], find_size: bool, seed: int
 ) -> Prepared:
-    rng, features = np.random.default_rng(seed), varying_features(data)
+    rng, ends = np.random.default_rng(seed), extremes(data.values)
+    features = varying_features(data, ends)
     digests = row_digests(data.values, features)
     rows = rng.permutation(np.flatnonzero(digests))
     if not _repeat_by_chance(data.values[rows[:_REFERENCE_ROWS]][:, features], len(rows)):
         rows = rows[np.sort(np.unique(digests[rows], return_index=True)[1])]
 
     def coded(rows: Array) -> tuple[Array, Coding]:
-        sample = _sample(data.values, rows, features)
+        sample = _sample(data.values, rows, features, ends)
         fixed = _in_own_units(data, sample, scaling, typed)
         return sample, fit_coding(sample, data.kinds, find_size=find_size, fixed=fixed)
 
@@ -69,43 +72,14 @@ def prepare_table(
     blocks = np.array_split(checked, len(checked) // len(sample) + 1)
     stray = np.flatnonzero(_strays(np.vstack([narrow.scores(data.values[b]) for b in blocks])))
     strays, rows = np.sort(rows[stray]), np.delete(rows, stray)
-    if len(strays) and len(rows) < 10 * _REFERENCE_ROWS:  # among more, they moved nothing
+    # Among many rows they moved nothing, and a large table is costly to code again.
+    many = (3 if sample.size > _RECODED_VALUES else 10) * _REFERENCE_ROWS
+    if len(strays) and len(rows) < many:
         sample, coding = coded(rows)
         searched = _most_telling(coding, sample[: 3 * _REFERENCE_ROWS])
     formulas = find_formulas(sample[: 3 * _REFERENCE_ROWS], np.unique(coding.owners))
     searched = np.setdiff1d(searched, [formula.column for formula in formulas]).astype(int)
     return Prepared(coding, rows, strays, searched, formulas)
-
-
-def extremes(values: Matrix) -> tuple[Array, Array]:
-    """Each column's lowest and highest value [D], or NaN if it has none."""
-    if not values.is_sparse:
-        return np.fmin.reduce(values.stored, axis=0), np.fmax.reduce(values.stored, axis=0)
-    low, high = values.stored.nanmin(axis=0), values.stored.nanmax(axis=0)
-    return low.toarray().ravel(), high.toarray().ravel()
-
-
-def varying_features(data: TrainingData) -> Array:
-    low, high = extremes(data.values)
-    return (high > low) & np.array([kind.use == "feature" for kind in data.kinds])
-
-
-def row_digests(values: Matrix, columns: Array) -> Array:
-    """[N]: equal for rows that are equal in these columns [D] bool, and 0 for only gaps."""
-    keys = np.random.default_rng(0).integers(2**63, size=len(columns), dtype=np.uint64) * 2 + 1
-    keys *= columns
-
-    def mixed(numbers: Array) -> Array:
-        bits = np.nan_to_num(numbers + 0.0, nan=np.inf).view(np.uint64)  # -0 becomes 0
-        return bits ^ (bits >> np.uint64(29))
-
-    if values.is_sparse:
-        stored = values.stored.tocsr()
-        parts = mixed(stored.data.astype(float)), stored.indices, stored.indptr
-        digests = type(stored)(parts, shape=stored.shape) @ keys
-    else:
-        digests = np.concatenate([mixed(block) @ keys for block in values.blocks()])
-    return digests - mixed(np.full(len(keys), np.nan)) @ keys
 
 
 def _repeat_by_chance(sample: Array, rows: int) -> bool:
@@ -116,11 +90,11 @@ def _repeat_by_chance(sample: Array, rows: int) -> bool:
     return bool(log_pairs > np.log(_CHANCE_REPEATS)) and sample.shape[1] <= 200
 
 
-def _sample(values: Matrix, rows: Array, features: Array) -> Array:
+def _sample(values: Matrix, rows: Array, features: Array, ends: Extremes) -> Array:
     """The first rows. A column that varies only in later ones gets one of those values."""
     sample = values[rows[: min(_CODED_ROWS, _CODED_VALUES // values.shape[1])]]
     if len(sample) < len(rows):
-        (low, high), seen = extremes(values), np.fmax.reduce(sample, axis=0)
+        (low, high), seen = ends, np.fmax.reduce(sample, axis=0)
         flat = features & ~(seen > np.fmin.reduce(sample, axis=0))
         sample[-2:, flat] = low[flat], high[flat]
     return sample

@@ -4,6 +4,7 @@ A measurement gives z exactly. A count, a level or a value at a limit gives an i
 it, and a gap gives nothing. So one piece of code serves every type of column.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -14,6 +15,8 @@ from engplvm.arrays import Array
 from engplvm.gplvm.tilting import WILD_SCALE, tilt
 
 __all__ = ["WILD_SCALE", "Cells", "Tilted"]
+
+_BLOCK_CELLS = 250_000  # a tilt makes nine arrays of this size
 
 
 class Tilted(NamedTuple):
@@ -45,6 +48,11 @@ class Cells:
     def exact(self) -> Array:
         return self.low == self.high
 
+    def blocks(self) -> Iterator[slice]:
+        """Runs of rows that are short enough to be tilted in little memory."""
+        size = max(_BLOCK_CELLS // max(len(self.wild), 1), 1)
+        return (slice(first, first + size) for first in range(0, len(self) or 1, size))
+
     def hiding(self, hidden: Array) -> "Cells":
         return replace(self, low=np.where(hidden, np.nan, self.low))
 
@@ -65,7 +73,9 @@ class Cells:
     @cached_property
     def told(self) -> Array:
         """[C]: the share of a channel's variance that its cells reveal: 1 if all are exact."""
-        return np.mean(np.where(self.exact, 1.0, self.tilt(0.0, 1.0).curvature), axis=0)
+        parts = (self[rows] for rows in self.blocks())
+        shares = (np.where(part.exact, 1.0, part.tilt(0.0, 1.0).curvature) for part in parts)
+        return np.sum([share.sum(axis=0) for share in shares], axis=0) / len(self)
 
     @property
     def stepped(self) -> Array:
@@ -74,8 +84,10 @@ class Cells:
 
     def scores(self) -> Array:
         """[N, C]: each exact z, and each interval's mean under N(0, 1). NaN in a gap."""
-        exact = self.exact
-        if np.all(exact | np.isnan(self.low)):
+        inside = ~self.exact & self.present
+        if not inside.any():
             return self.low
-        inside = replace(self, wild=0 * self.wild).tilt(0.0, 1.0).slope
-        return np.where(exact | np.isnan(self.low), self.low, inside)
+        scores, tame = self.low.copy(), replace(self, wild=0 * self.wild)
+        for rows in self.blocks():
+            np.copyto(scores[rows], tame[rows].tilt(0.0, 1.0).slope, where=inside[rows])
+        return scores

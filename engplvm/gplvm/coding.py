@@ -49,8 +49,10 @@ class Coding:
         for column, likelihood, place in self._warped:
             low[:, place], high[:, place] = likelihood.bounds(values[:, column])
         if self.covariates:
-            offsets, spread = self.covariates.offsets(values), self.covariates.spread
-            low, high = (low - offsets) / spread, (high - offsets) / spread
+            offsets = self.covariates.offsets(values)
+            for ends in low, high:
+                ends -= offsets
+                ends /= self.covariates.spread
         return Cells(low, high, self._wild)
 
     def scores(self, values: Array) -> Array:

@@ -17,6 +17,7 @@ from engplvm.gplvm.likelihoods.base import Hints
 from engplvm.gplvm.relations import find_relations
 
 _HINT_ROWS, _HINT_COLUMNS, _NEIGHBOURS = 400, 60, 6
+_MANY_COLUMNS = 3000
 _RELATION_ROWS = 1000
 _COVARIATE_CELLS = 6_000_000
 _LINEAR_RESIDUAL = 0.05  # of the column's own spread
@@ -41,7 +42,8 @@ def fit_coding(
     others = _OtherColumns(values[:_HINT_ROWS], modelled)
     likelihoods: list[Likelihood | None] = [None] * len(kinds)
     for column in np.flatnonzero(modelled).tolist():
-        held = values[:, column][~np.isnan(values[:, column])]
+        held = values[:, column].copy()
+        held = held[~np.isnan(held)]
         hints = functools.partial(others.hints, column, held)
         given = (fixed or {}).get(column)
         likelihoods[column] = given or LIKELIHOODS[kinds[column].type].fit(held, hints)
@@ -103,12 +105,12 @@ class _OtherColumns:
         values, place = self.values[rows, column], int(np.searchsorted(self.columns, column))
         if len(rows) <= 2 * _NEIGHBOURS or not np.ptp(values):
             return Hints(held, np.zeros((len(held), 1), int), is_linear=True)
-        is_linear = bool(self._linear[place])
+        is_linear, many = bool(self._linear[place]), len(self.columns) > _MANY_COLUMNS
         if len(self.columns) > _HINT_COLUMNS and len(rows) == len(self.values):
-            return Hints(values, self._neighbours, is_linear)
+            return Hints(values, self._neighbours, is_linear, many)
         own = self._ranks[rows, place]
         squares = self._squares[np.ix_(rows, rows)] - (own - own[:, None]) ** 2
-        return Hints(values, _nearest(squares), is_linear)
+        return Hints(values, _nearest(squares), is_linear, many)
 
     @cached_property
     def _ranks(self) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.gplvm.cells import Cells
+from engplvm.scaling import fit_scaling
 
 _ROUNDS = 6
 _RIDGE = 2.0  # rows' worth of belief that an effect is 0
@@ -45,9 +46,9 @@ class Design:
                 column = np.log(np.where(column > 0, column, np.nan))
             parts.append(column)
         if self.usual_counts is not None:
-            counts = values[:, self.usual_counts > 0]
-            expected = ~np.isnan(counts) @ self.usual_counts[self.usual_counts > 0]
-            parts.append(np.log((np.nansum(np.maximum(counts, 0), axis=1) + 1) / (expected + 1)))
+            gaps, usual = np.isnan(values), self.usual_counts
+            expected = ~gaps @ usual if gaps.any() else usual.sum()
+            parts.append(np.log((np.fmax(values, 0) @ np.sign(usual) + 1) / (expected + 1)))
         return np.column_stack(parts)
 
 
@@ -65,23 +66,27 @@ class Covariates:
     def fit(cls, design: Design, values: Array, cells: Cells, by_size: Array) -> "Covariates":
         """By EM under the channels' own likelihoods. The effect `by_size` [C] is known."""
         raw = design(values)
-        centres, scales = np.nanmean(raw, axis=0), np.nanstd(raw, axis=0)
-        scales, free = np.where(scales > 0, scales, 1), slice(len(scales) - design.has_size)
+        scaling = fit_scaling(raw, "standard")
+        centres, scales, free = scaling.centre, scaling.scale, slice(raw.shape[1] - design.has_size)
         effects, variance = np.zeros((len(scales), len(by_size))), np.ones(len(by_size))
         effects[free.stop :] = by_size * scales[-1]
         regressors = cls(design, centres, scales, effects, variance).regressors(values)
         gram = regressors.T @ regressors
         ridged = gram[free, free] + _RIDGE * np.eye(free.stop)
-        counts = np.maximum(cells.present.sum(axis=0), 1)
+        counts, stepped = np.maximum(cells.present.sum(axis=0), 1), cells.stepped
         for _ in range(_ROUNDS if free.stop else 1):
-            tilted = cells.tilt(regressors @ effects, variance)
-            pull = regressors[:, free].T @ tilted.slope - _RIDGE * effects[free] / variance
-            bend = np.maximum(tilted.curvature.mean(axis=0), 0.1 / variance)
+            pull, (bend, spread) = -_RIDGE * effects[free] / variance, np.zeros((2, len(variance)))
+            for rows in cells.blocks():
+                tilted = cells[rows].tilt(regressors[rows] @ effects, variance)
+                pull += regressors[rows, free].T @ tilted.slope
+                bend += tilted.curvature.sum(axis=0)
+                spread += tilted.spread.sum(axis=0)
+            bend = np.maximum(bend / len(cells), 0.1 / variance)
             effects[free] += np.clip(np.linalg.solve(ridged, pull / bend), -1, 1)
             # A channel seen in steps has variance 1 in all, and the covariates take their part.
             taken = np.einsum("kc,kl,lc->c", effects, gram, effects, optimize=True) / len(raw)
-            left = variance * tilted.spread.sum(axis=0) / counts
-            variance = np.where(cells.stepped, np.maximum(1 - taken, 0.1), np.maximum(left, 0.01))
+            left = variance * spread / counts
+            variance = np.where(stepped, np.maximum(1 - taken, 0.1), np.maximum(left, 0.01))
         return cls(design, centres, scales, effects, np.sqrt(variance))
 
     def offsets(self, values: Array) -> Array:

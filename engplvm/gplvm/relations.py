@@ -16,6 +16,7 @@ _LOOSEST = 1e-3  # of a column's variance: the most that rounding may leave unex
 _EXACT = 1e-12
 _STANDS_OUT = 100.0  # in a smooth spectrum every column nearly follows from the rest, and none is
 _SPARE_ROWS = 10
+_FEWEST_WITNESSES = 5  # rows off the usual values: rare columns agree in fewer by chance
 _WIDEST = 3000  # columns: the search holds a matrix of this size squared
 
 
@@ -47,6 +48,9 @@ def find_relations(values: Array, candidates: Array) -> list[Relation]:
 def close_pairs(values: Array, columns: Array) -> list[list[int]]:
     """Those of these columns that are all but perfectly correlated, the earlier first."""
     standard = _standard(values[:, columns])
+    if len(standard) > _SPARE_ROWS and not np.isnan(standard).any():
+        close = np.abs(standard.T @ standard) > len(standard) * (1 - _LOOSEST) ** 0.5
+        return columns[np.argwhere(np.triu(close, 1))].tolist()
     present, filled = 1.0 * ~np.isnan(standard), np.nan_to_num(standard)
     with np.errstate(all="ignore"):
         counts = present.T @ present
@@ -137,6 +141,8 @@ def _fitted(
     """The relation, if rounding explains all that it leaves over."""
     rows = values[:, [column, *parents]]
     rows = rows[~np.isnan(rows).any(axis=1)]
+    if np.sum(np.any(rows != np.median(rows, axis=0), axis=1)) < _FEWEST_WITNESSES:
+        return None
     unit = np.abs(rows).max(axis=0)
     means, sds = (rows / unit).mean(axis=0) * unit, (rows / unit).std(axis=0) * unit
     standard = (rows - means) / sds

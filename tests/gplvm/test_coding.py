@@ -85,3 +85,18 @@ def test_the_depth_of_counting_is_taken_out_only_where_it_varies(varies):
     if varies:
         traces = np.corrcoef(coding.scores(counts).T, depth.T)[-1, :-1]
         assert abs(np.median(traces)) < 0.12
+
+
+def test_rare_columns_that_agree_in_a_row_or_two_are_no_copies():
+    rare, common = np.arange(200) < 2, np.arange(200) % 9 == 0
+    assert relations_in(np.c_[measured(0), rare, rare, common, common]) == {12: ("copy", [11])}
+
+
+def test_among_thousands_of_columns_a_lopsided_one_is_still_warped():
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=(80, 1)) * rng.normal(size=3001) / 2 + rng.normal(size=(80, 3001))
+    table = np.c_[np.exp(z[:, :20]), z[:, 20:]]
+    scores = fit_coding(table, [ColumnKind()] * 3001).scores(table)
+    agreement = np.array([np.corrcoef(scores[:, c], z[:, c])[0, 1] for c in range(200)])
+    assert np.median(agreement[:20]) > 0.97
+    assert np.mean(agreement[20:] > 0.9999) > 0.97

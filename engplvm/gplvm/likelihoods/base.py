@@ -18,6 +18,7 @@ class Hints(NamedTuple):
     values: Array  # [n]
     neighbours: Array  # [n, k]: the rows that are nearest by the other columns
     is_linear: bool  # the other columns give it almost exactly, so a warp could only hurt
+    is_one_of_many: bool = False  # of thousands of columns, so it is worth only a short search
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -41,11 +41,14 @@ class Count(Likelihood):
         )
 
     def bounds(self, values: Array) -> tuple[Array, Array]:
-        whole = np.clip(np.round(values), self.least, self.most)[:, None]
-        low, high = self.warp(whole + np.array([-0.5, 0.5])[:, None, None])
-        return np.where(whole == self.least, -np.inf, low), np.where(
-            whole == self.most, np.inf, high
-        )
+        whole, places = np.clip(np.round(values), self.least, self.most), None
+        if (top := whole.max(initial=0)) < len(whole) / 2:  # each count is then warped only once
+            whole, places = np.arange(top + 1), whole.astype(int)
+        low, high = self.warp(whole + np.array([[-0.5], [0.5]]))
+        low[whole == self.least], high[whole == self.most] = -np.inf, np.inf
+        if places is not None:
+            low, high = low[places], high[places]
+        return low[:, None], high[:, None]
 
     def value_at(self, z: Array) -> Array:
         return np.clip(np.floor(self.warp.inverse(z[..., 0]) + 0.5), self.least, self.most)

@@ -1,6 +1,6 @@
 """A rising map from a column's values to the real line, chosen to make its noise Gaussian."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,9 +10,11 @@ from engplvm.arrays import Array
 from engplvm.gplvm.likelihoods.base import Hints
 
 _KNOTS = 12
+_SKEW = 0.4  # a column with less is even enough
 _FREEDOM = 8.0  # of the Student-t by which residuals are judged, so that one bad cell has no say
 # Nats that a warp must gain over none: in all, and for each row. Knots must gain twice that.
 _MARGIN, _MARGIN_A_ROW = 6.0, 0.04
+_SHARES = 0.1, 0.3, 1.0  # of the way to the median, by which a logarithm starts outside an end
 _FARTHEST = 1e12  # scales: past this a value is no odder, and its square might overflow
 
 
@@ -119,15 +121,18 @@ def choose_warp(values: Array, hints: Callable[[], Hints], guard: float = 0.0) -
     """
     plain = Warp(*centre_and_scale(values), guard)
     standard = plain(values)
-    if abs(np.mean(standard**3)) < 0.4 and abs(np.mean(standard**4) - 3) < 0.9:
+    skew = np.mean(standard * standard**2)
+    if abs(skew) < _SKEW and abs(np.mean((standard**2) ** 2) - 3) < 0.9:
         return plain
     sample = hints()
-    if sample.is_linear:
+    brief = sample.is_one_of_many
+    if sample.is_linear or (brief and abs(skew) < _SKEW + 2 * (6 / len(values)) ** 0.5):
         return plain
+    bends = _bends(values, plain, [0 if skew > 0 else 1], [0.2]) if brief else _bends(values, plain)
     margin = _MARGIN + _MARGIN_A_ROW * len(sample.values)
     worths = [(_worth(plain, sample), plain)]
-    worths += [(_worth(warp, sample) - margin, warp) for warp in _bends(values, plain)]
-    for base in plain, max(worths, key=lambda pair: pair[0])[1]:
+    worths += [(_worth(warp, sample) - margin, warp) for warp in bends]
+    for base in () if brief else (plain, max(worths, key=lambda pair: pair[0])[1]):
         by_rank = normal_scores(values, base)  # knots fit their own sample, by about a nat each
         worths.append((_worth(by_rank, sample) - (2 + base.bent) * margin - _KNOTS, by_rank))
     best = max(worths, key=lambda pair: pair[0])[1]
@@ -137,11 +142,13 @@ def choose_warp(values: Array, hints: Callable[[], Hints], guard: float = 0.0) -
     return replace(best, knots=[centre, centre + scale], heights=[0.0, 1.0])
 
 
-def _bends(values: Array, plain: Warp) -> Iterator[Warp]:
-    """Logarithms from either end, from strong to mild."""
-    low, middle, high = np.quantile(values, [0.005, 0.5, 0.995])
-    for end in low, high:
-        for share in 0.1, 0.3, 1.0:
+def _bends(
+    values: Array, plain: Warp, sides: Sequence[int] = (0, 1), shares: Sequence[float] = _SHARES
+) -> Iterator[Warp]:
+    """Logarithms from the low end (side 0) and from the high end."""
+    *ends, middle = np.quantile(values, [0.005, 0.995, 0.5])
+    for end in (ends[side] for side in sides):
+        for share in shares:
             if scale := share * abs(middle - end):
                 centre = end + np.sign(end - middle) * scale
                 yield replace(plain, centre=float(centre), scale=float(scale / 3), bent=True)
