@@ -18,10 +18,10 @@ from engplvm.supervision.design import Design
 from engplvm.supervision.folds import Labelled
 
 COLUMNS = "columns"  # stands for the design where a member's name is wanted
+MOST_COLUMNS = 60  # that are given a lengthscale each
 
 _FAINT = 0.1  # of a column's variance: an axis weaker than this is not whitened in full
 _LEADING_AXES = {"leading": 20, "coarse": 10}
-_MOST_COLUMNS = 60  # that are given a lengthscale each
 _FAR = 4.0  # times the typical radius of the points
 
 
@@ -106,7 +106,7 @@ def over_draws(predict: Callable[[Array], Array], draws: Array, numbers_a_point:
 def _linear_view(member: LinearMember, kind: str) -> Array:
     """ "plain" stretches each axis by its effect on the columns, so unused axes vanish."""
     wanted, variance = np.sum(member.loadings**2, axis=1), member.mean_variance()
-    if kind == "columns" and member.loadings.shape[1] > _MOST_COLUMNS:
+    if kind == "columns" and member.loadings.shape[1] > MOST_COLUMNS:
         kind = "leading"
     if kind == "columns":
         return member.loadings / np.sqrt(wanted @ variance + 1e-100)
