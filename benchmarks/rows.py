@@ -80,7 +80,8 @@ def batches(inputs, rng, narrow):
     components = PCA(30, random_state=0).fit_transform(logged)
     yield "kang_ifnb: 30 principal components", neighbourhoods(components, *known)
     spec = {"dims": [15], "kernels": ["linear"]} if narrow else {}
-    latent = fit(cells, covariates=["batch"], **spec).embedding().latent
+    unlabelled = anndata.AnnData(cells.X, cells.obs[["batch"]], cells.var)
+    latent = fit(unlabelled, covariates=["batch"], **spec).embedding().latent
     yield "kang_ifnb: our embedding", neighbourhoods(latent, *known)
 
 

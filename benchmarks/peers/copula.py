@@ -5,4 +5,9 @@ import sys
 import numpy as np
 from gcimpute.gaussian_copula import GaussianCopula
 
-np.savez(sys.argv[2], filled=GaussianCopula().fit_transform(np.load(sys.argv[1])["values"]))
+values = np.load(sys.argv[1])["values"]
+try:
+    filled = GaussianCopula().fit_transform(values)
+except ValueError:  # it refuses some columns that it took for truncated or ordinal
+    filled = GaussianCopula().fit_transform(values, continuous=list(range(values.shape[1])))
+np.savez(sys.argv[2], filled=filled)

@@ -157,3 +157,20 @@ def test_the_first_axis_gives_a_time_to_rows_that_have_none():
     answers = run_on(data, dims=[2], time="day")[1].predict(values[100:])
     assert np.sqrt(np.mean((answers.pseudotime - day[100:]) ** 2)) < 0.35 * day.std()
     assert np.all((answers.pseudotime_sd > 0.01) & (answers.pseudotime_sd < 0.5 * day.std()))
+
+
+def test_a_huge_sparse_table_is_embedded_from_its_most_telling_columns(monkeypatch):
+    monkeypatch.setattr("engplvm.ensemble.prepare.SEARCHED_CHANNELS", 30)
+    monkeypatch.setattr("engplvm.ensemble.predictors._WIDE", 30)
+    monkeypatch.setattr("engplvm.ensemble.predictors._MOST_CELLS", 1000)
+    rng = np.random.default_rng(0)
+    cause = rng.normal(size=100)
+    counts = Matrix(
+        csr_array(1.0 * rng.poisson(np.exp(np.outer(cause, rng.normal(0, 0.6, 40)) - 1)))
+    )
+    data = TrainingData(counts, [f"gene {i}" for i in range(40)], kinds=[ColumnKind("count")] * 40)
+    result, model = run_on(data, kernels=["linear"])
+    assert abs(spearmanr(model.embedding().latent[:, 0], cause).statistic) > 0.85
+    assert len(result["loadings"]) == 40
+    assert np.isfinite(model.decode([[0.0]]).values).sum() == 30
+    assert np.array_equal(model.training_answers(slice(5)).values, counts[:5])
