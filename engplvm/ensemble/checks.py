@@ -6,6 +6,7 @@ from engplvm.classification.checks import check_labels
 from engplvm.data import TrainingData
 from engplvm.ensemble.policy import LINEAR_LADDER
 from engplvm.ensemble.scans import extremes, row_digests, varying_features
+from engplvm.ensemble.setting import embedded_rows
 from engplvm.errors import InputError
 from engplvm.gplvm.likelihoods import LIKELIHOODS
 from engplvm.regression.checks import check_target
@@ -14,7 +15,11 @@ from engplvm.wording import quoted
 
 FEWEST_ROWS = 5
 _WORKER_BYTES = 1_200_000_000  # TensorFlow, and the largest matrices of any task
-_COPIES_OF_THE_TABLE = 8
+_COPIES_OF_THE_TABLE = 3
+# Tasks work on a dense sample of the rows, or on draws of each embedded row.
+_SAMPLED_VALUES, _BYTES_A_SAMPLED_VALUE = 30_000_000, 48
+_LEAST_DRAWS, _BYTES_A_DRAWN_VALUE = 800, 135
+_MODELLED_VALUES = 60_000_000  # in a wide table with more, only the searched columns are embedded
 
 
 def check(spec: EnsembleSpec, data: TrainingData) -> None:
@@ -65,4 +70,9 @@ def _check_priors(spec: EnsembleSpec, highest: int) -> None:
 
 
 def estimate_memory(spec: EnsembleSpec, data: TrainingData) -> int:
-    return _WORKER_BYTES + _COPIES_OF_THE_TABLE * data.values.nbytes
+    rows, columns = data.values.shape
+    sampled = _BYTES_A_SAMPLED_VALUE * min(rows * columns, _SAMPLED_VALUES)
+    embedded = min(rows, embedded_rows(columns))
+    draws = 2 * embedded * -(-_LEAST_DRAWS // (2 * embedded))
+    drawn = _BYTES_A_DRAWN_VALUE * draws * columns * (rows * columns <= _MODELLED_VALUES)
+    return _WORKER_BYTES + _COPIES_OF_THE_TABLE * data.values.nbytes + max(sampled, drawn)

@@ -29,8 +29,7 @@ from engplvm.runtime.tasks import Failure, seed_for
 class Members:
     def __init__(self, setting: Setting, cells: Cells) -> None:
         self.setting, self.cells = setting, cells
-        rows = policy.EMBEDDED_ROWS if setting.sole_dim else policy.SCORED_ROWS
-        self.table = setting.table.first(rows)
+        self.table = setting.embedded if setting.sole_dim else setting.scored
 
     def enter(self, cell: Cell, name: str, *, held: bool = False) -> MemberState:
         copy = sum(member.start == name for member in cell.members)
@@ -110,7 +109,7 @@ class Members:
     def finish(self, member: MemberState, sheet: Sheet | None, has_time: bool) -> Plan[None]:
         """The member that embeds the table takes in more rows, and the time if there is one."""
         setting, spec = self.setting, self.setting.spec
-        table, label = setting.table.first(policy.EMBEDDED_ROWS), "finish the best member"
+        table, label = setting.embedded, "finish the best member"
         shape = setting.shape(member.kernel, member.dim)
         points = spec.inducing_points or policy.sheet_points(len(table.rows), member.dim)
         if setting.sole_dim:

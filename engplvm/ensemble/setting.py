@@ -9,6 +9,13 @@ from engplvm.gplvm.priors import SCALE_FREE, STANDARD
 from engplvm.runtime.search import Status
 from engplvm.specs.ensemble import EnsembleSpec
 
+_EMBEDDED_CELLS = 6_000_000
+
+
+def embedded_rows(channels: int) -> int:
+    """The most that the best member holds. The embedding draws every channel of each."""
+    return min(policy.EMBEDDED_ROWS, max(_EMBEDDED_CELLS // channels, policy.SCORED_ROWS))
+
 
 class Setting:
     def __init__(self, spec: EnsembleSpec, prepared: Prepared, status: Status) -> None:
@@ -16,6 +23,7 @@ class Setting:
         rows = prepared.rows
         self.table = Searched(prepared.coding.only(prepared.searched), rows, rows[:100])
         self.scored = self.table.first(policy.SCORED_ROWS)
+        self.embedded = self.table.first(embedded_rows(len(prepared.coding.owners)))
         self.prior = SCALE_FREE if spec.latent_prior == "scale_free" else STANDARD
         self.effort = spec.iterations_for(policy.FULL_EFFORT) / policy.FULL_EFFORT
 

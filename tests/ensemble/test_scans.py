@@ -1,6 +1,7 @@
 """Passes over whole tables, against NumPy on the dense table."""
 
 import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from scipy import sparse
 
 from engplvm.data import TrainingData
 from engplvm.ensemble import scans
-from engplvm.jobs import check_job
+from engplvm.jobs import check_job, estimate_memory
 from engplvm.matrix import Matrix
 from engplvm.specs import parse_spec
 
@@ -43,3 +44,13 @@ def test_checking_a_sparse_table_makes_no_copy_of_it():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < values.nbytes / 2
+
+
+def test_the_largest_tables_fit_the_default_limit_and_width_counts():
+    def megabytes(rows, columns, nbytes):
+        data = SimpleNamespace(values=SimpleNamespace(shape=(rows, columns), nbytes=nbytes))
+        return estimate_memory(parse_spec({}), data) / 1e6
+
+    assert 2245 < megabytes(50_000, 20_000, 12 * 50_000_000) < 8000  # above its measured peak
+    assert megabytes(1_000_000, 50, 8 * 50_000_000) < 8000
+    assert megabytes(60, 50_000, 24_000_000) > 2 * megabytes(50_000, 60, 24_000_000)
