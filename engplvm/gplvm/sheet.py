@@ -28,6 +28,7 @@ LEAST_NOISE, LEAST_STEPPED_NOISE = 1e-4, 0.05  # of an exact channel, and of one
 _ANCHORS = 2000
 _BLUR = 0.05  # added to the noise when anchors compete for a row, since none lies just on it
 _DRAWS = 800  # in all, a round; each row has at least a mirrored pair
+_DRAWN_VALUES = 2_400_000  # a very wide table gets fewer draws and anchors, to bound its memory
 _JITTER = 1e-6
 _STRETCH = 1.3
 _BLOCK_NUMBERS = 1_000_000
@@ -130,7 +131,10 @@ class Sheet:
     @cached_property
     def anchors(self) -> tuple[Array, Array]:
         """Draws [A, Q] of the training rows' latents, and the means there beside their squares."""
-        count = min(max(len(self.latents), _ANCHORS // 3), _ANCHORS)
+        count = min(
+            max(len(self.latents), min(_ANCHORS // 3, _DRAWN_VALUES // len(self.variance))),
+            _ANCHORS,
+        )
         rows, rng = np.arange(count) % len(self.latents), np.random.default_rng(0)
         offsets = np.sqrt(self.latent_variance[rows]) * rng.normal(size=(count, self.dim))
         means = means_at(self.mapping, self.latents[rows] + offsets)
@@ -172,7 +176,7 @@ def refine(
     latents = np.concatenate([latents, sheet.place(cells[new], prior.of_rows(new)).mean])
     curved = not kernel_named(sheet.mapping.kernel).is_linear
     floor = np.where(cells.stepped, LEAST_STEPPED_NOISE, LEAST_NOISE)
-    pairs = -(-_DRAWS // (2 * len(cells)))
+    pairs = -(-min(_DRAWS, _DRAWN_VALUES // len(floor)) // (2 * len(cells)))
     drawn_cells, counts = cells[np.repeat(np.arange(len(cells)), 2 * pairs)], cells.present.sum(0)
     for round_ in range(rounds):
         mapping = sheet.mapping

@@ -7,7 +7,15 @@ from pydantic import Field
 from engplvm.specs.common import ColumnsSpec
 
 ClassifierName = Literal[
-    "svm", "kernel_ridge", "logistic", "gaussian", "neighbours", "local", "forest", "boosting", "gp_mcmc"
+    "svm",
+    "kernel_ridge",
+    "logistic",
+    "gaussian",
+    "neighbours",
+    "local",
+    "forest",
+    "boosting",
+    "gp_mcmc",
 ]
 FusionName = Literal["stacking", "vote", "evidence"]
 

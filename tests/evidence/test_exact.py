@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from engplvm.evidence.filling import filled_dims
 from scipy.linalg import null_space
 from scipy.spatial.distance import cdist
 from scipy.stats import multivariate_normal, special_ortho_group
@@ -7,7 +8,6 @@ from scipy.stats import multivariate_normal, special_ortho_group
 from engplvm.evidence.clusters import cluster_draws
 from engplvm.evidence.columns import fit_levels
 from engplvm.evidence.exact import Exact, Hyperparameters
-from engplvm.evidence.filling import filled_dims
 from engplvm.evidence.gaussian import Gaussian, curvature
 from engplvm.evidence.polish import log_rotations, step_hyperparameters
 from engplvm.gplvm.observed import Observed
