@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from engplvm.evidence.filling import filled_dims
 from scipy.linalg import null_space
 from scipy.spatial.distance import cdist
 from scipy.stats import multivariate_normal, special_ortho_group
@@ -9,6 +8,8 @@ from engplvm.evidence.clusters import cluster_draws
 from engplvm.evidence.columns import fit_levels
 from engplvm.evidence.exact import Exact, Hyperparameters
 from engplvm.evidence.gaussian import Gaussian, curvature
+from engplvm.evidence.mixture import Generation
+from engplvm.evidence.neighbours import filled_dims
 from engplvm.evidence.polish import log_rotations, step_hyperparameters
 from engplvm.gplvm.observed import Observed
 
@@ -103,7 +104,7 @@ def test_turned_copies_share_a_cluster_and_other_modes_do_not():
     sources = np.arange(90) % 3
     draws = np.array(means)[sources] + 0.1 * rng.normal(size=(90, 50, 3))
     variances = [np.full((50, 3), 0.01)] * 3
-    both, alone = cluster_draws(draws, np.zeros(90), sources, means, variances)
+    both, alone = cluster_draws(Generation(draws, np.zeros(90), sources), means, variances)
     np.testing.assert_allclose([both.weight, *both.shares], [2 / 3, 0.5, 0.5, 0])
     np.testing.assert_allclose(both.mean, means[both.source], atol=0.06)
     np.testing.assert_allclose(alone.mean, other, atol=0.1)
@@ -114,10 +115,10 @@ def test_a_sphere_fills_two_dims_and_a_ball_three(seed):
     rng = np.random.default_rng(seed)
     ball = rng.normal(size=(200, 3))
     sphere = ball / np.linalg.norm(ball, axis=1, keepdims=True) + 0.01 * rng.normal(size=(200, 3))
-    assert filled_dims([sphere], rng)[2] > 0.9
+    assert round(filled_dims(sphere, 3)) == 2
     for solid in ball, rng.uniform(size=(200, 3)):
-        assert filled_dims([solid], rng)[3] > 0.9
-    assert filled_dims([saddle(ball)], rng)[2] > 0.9
+        assert round(filled_dims(solid, 3)) == 3
+    assert round(filled_dims(saddle(ball), 3)) == 2
 
 
 def saddle(points):
