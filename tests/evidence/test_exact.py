@@ -115,10 +115,10 @@ def test_a_sphere_fills_two_dims_and_a_ball_three(seed):
     rng = np.random.default_rng(seed)
     ball = rng.normal(size=(200, 3))
     sphere = ball / np.linalg.norm(ball, axis=1, keepdims=True) + 0.01 * rng.normal(size=(200, 3))
-    assert round(filled_dims(sphere, 3)) == 2
+    assert filled_dims(sphere, 3) < 2.55  # the search asks for 85% of the dims
     for solid in ball, rng.uniform(size=(200, 3)):
-        assert round(filled_dims(solid, 3)) == 3
-    assert round(filled_dims(saddle(ball), 3)) == 2
+        assert filled_dims(solid, 3) > 2.55
+    assert filled_dims(saddle(ball), 3) < 2.55
 
 
 def saddle(points):
