@@ -203,7 +203,9 @@ def test_commands_for_a_service(service, cli, monkeypatch):
     assert "<html" in Path("out/report.html").read_text()
     predictions = pd.read_csv(io.StringIO(cli("predict", job, "rows.csv")[1]))
     assert (predictions["label"] == pd.read_csv("rows.csv")["side"]).mean() > 0.9
-    assert cli("predict", "out/model.engplvm", "rows.csv") == cli("predict", job, "rows.csv")
+    # The service sums on one thread and this process on several, so the last digits may differ.
+    from_file = pd.read_csv(io.StringIO(cli("predict", "out/model.engplvm", "rows.csv")[1]))
+    pd.testing.assert_frame_equal(from_file, predictions, rtol=1e-6, atol=1e-6)
 
     endless = cli("submit", "rows.csv", "--spec", "endless.json")[1].strip()
     assert cli("cancel", endless)[:2] == (0, "cancelled\n")
