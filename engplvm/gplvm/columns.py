@@ -5,14 +5,14 @@ With Kuu = L Lᵀ, C = L⁻¹ Ψ2 L⁻ᵀ, p = L⁻¹ Ψ1ᵀ y and r = signal / 
     -½ [n log(2π noise) + log |I + rC| + (yᵀy - r pᵀ(I + rC)⁻¹p) / noise + r (ψ0 - tr C)].
 """
 
-import contextlib
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.gplvm.observed import Observed
-from engplvm.numerics.fast_exp import summing
+from engplvm.numerics.fast_exp import filling
 from engplvm.numerics.linalg import inverse_factor
 
 
@@ -20,8 +20,8 @@ class ColumnsGradient(NamedTuple):
     zero: Array  # [G]
     c: Array  # [G, M, M]
     p: Array  # [D, M]
-    log_ratios: Array  # [D]
-    log_noise: Array  # [D], with the signal fixed
+    signal: Array
+    noise: Array
 
 
 class Columns:
@@ -33,87 +33,97 @@ class Columns:
     def __init__(
         self, observed: Observed, zero: Array, c: Array, p: Array, signal: Array, noise: Array
     ) -> None:
-        self.observed = observed
-        self.noise, self.ratios, log_determinants = np.empty((3, len(p)))
-        self.noise[:], self.ratios[:] = noise, signal / noise
-        self.roots, self.shrinkage = np.empty_like(c), np.ones_like(p)
-        is_shared = len(signal) == len(noise) == 1
-        for index, group in enumerate(observed.groups):
-            are_alike = is_shared or len(group) == 1
-            log_determinants[group] = self._invert(index, c[index], are_alike)
-        self.weights = _weights(
-            self.roots, observed.group_of_column, self.shrinkage, self.ratios, p
+        self.ratios = np.divide(signal, noise, out=np.empty(len(p)))
+        self.roots, self.shrinkage = np.empty(c.shape), np.empty(p.shape)
+        self.weights = np.empty(p.shape)  # r (I + rC)⁻¹ p
+        self._groups: list = observed.groups if len(c) > 1 else [slice(None)]
+        log_determinants, is_shared = 0.0, len(signal) == len(noise) == 1
+        for index, group in enumerate(self._groups):
+            log_determinants += self._solve(index, c[index], p[group], is_shared)
+        self._to_p, self._to_signal = np.empty(p.shape), np.zeros(len(signal))
+        self._to_noise = np.zeros(len(noise))
+        self.value = -0.5 * log_determinants + _other_terms(
+            observed.group_of_column,
+            observed.counts,
+            observed.squares,
+            zero - c.trace(0, 1, 2),
+            np.einsum("gij,gij->gi", self.roots, self.roots),
+            p,
+            self.weights,
+            self.shrinkage,
+            signal,
+            noise,
+            self._to_p,
+            self._to_signal,
+            self._to_noise,
         )
-        self.unexplained = self.ratios * (zero - c.trace(0, 1, 2))[observed.group_of_column]
-        self.misfit = (observed.squares - np.einsum("dm,dm->d", p, self.weights)) / self.noise
-        normaliser = observed.counts @ np.log(2 * np.pi * self.noise)
-        self.value = -0.5 * (normaliser + (log_determinants + self.misfit + self.unexplained).sum())
 
     def gradient(self) -> ColumnsGradient:
-        to_p = self.weights / self.noise[:, None]
-        group = self.observed.group_of_column
-        to_c, inverses, to_zero, fitted = _pull(
-            self.roots, group, self.shrinkage, self.ratios, self.weights, to_p
-        )
-        to_c += self.roots.transpose(0, 2, 1) @ inverses
-        to_log_ratios = 0.5 * (fitted - self.unexplained)
-        to_log_noise = 0.5 * (self.misfit - self.observed.counts) - to_log_ratios
-        return ColumnsGradient(to_zero, to_c, to_p, to_log_ratios, to_log_noise)
+        to_zero, to_c = np.empty(len(self.roots)), np.empty(self.roots.shape)
+        for index, group in enumerate(self._groups):
+            root, ratios = self.roots[index], self.ratios[group]
+            total = np.add.reduce(ratios)
+            twice = (root.T * ratios.dot(self.shrinkage[group])).dot(root)
+            twice += self._to_p[group].T.dot(self.weights[group])
+            twice.ravel()[:: len(root) + 1] -= total
+            to_zero[index] = -0.5 * total
+            np.multiply(twice, -0.5, out=to_c[index])
+        return ColumnsGradient(to_zero, to_c, self._to_p, self._to_signal, self._to_noise)
 
-    def _invert(self, index: int, c: Array, are_alike: bool) -> Array | float:
-        """Set a group's root and shrinkage, and return its columns' log |I + rC|."""
-        group = self.observed.groups[index]
-        if are_alike:
-            with contextlib.suppress(np.linalg.LinAlgError):  # rounding can leave C just indefinite
-                self.roots[index], log_determinant = inverse_factor(self.ratios[group[0]] * c, 1.0)
-                return log_determinant
+    def _solve(self, index: int, c: Array, p: Array, is_shared: bool) -> float:
+        """Set a group's root, shrinkage and weights, and return its summed log |I + rC|."""
+        group = self._groups[index]
+        ratios = self.ratios[group]
+        if is_shared or len(p) == 1:
+            try:
+                root, log_determinant = inverse_factor(ratios[0] * c, 1.0)
+            except np.linalg.LinAlgError:
+                pass  # rounding can leave C just indefinite
+            else:
+                self.roots[index], self.shrinkage[group] = root, 1.0
+                self.weights[group] = ratios[0] * p.dot(root.T).dot(root)
+                return len(p) * log_determinant
         eigenvalues, vectors = np.linalg.eigh(c)
-        growth = 1 + self.ratios[group, None] * np.maximum(eigenvalues, 0)
-        self.roots[index], self.shrinkage[group] = vectors.T, 1 / growth
-        return np.log(growth).sum(axis=1)
+        shrinkage = 1 / (1 + ratios[:, None] * np.maximum(eigenvalues, 0))
+        self.roots[index], self.shrinkage[group] = vectors.T, shrinkage
+        self.weights[group] = (ratios[:, None] * shrinkage * p.dot(vectors)).dot(vectors.T)
+        return -float(np.log(shrinkage).sum())
 
 
-@summing
-def _weights(roots: Array, group: Array, shrinkage: Array, ratios: Array, p: Array) -> Array:
-    """[D, M]: r (I + rC)⁻¹ p."""
-    weights = np.zeros(p.shape)
+@filling
+def _other_terms(
+    group: Array,
+    counts: Array,
+    squares: Array,
+    missed: Array,
+    lengths: Array,
+    p: Array,
+    weights: Array,
+    shrinkage: Array,
+    signals: Array,
+    noises: Array,
+    to_p: Array,
+    to_signal: Array,
+    to_noise: Array,
+) -> float:
+    """All terms but the determinants, and the gradient of all by p, signal and noise.
+
+    `missed` [G] is ψ0 - tr C, and `lengths` [G, M] are the squared lengths of the roots' rows.
+    """
+    value = 0.0
     for d in range(len(p)):
-        for i in range(p.shape[1]):
-            row, along = roots[group[d], i], 0.0
-            for j in range(len(row)):
-                along += row[j] * p[d, j]
-            along *= ratios[d] * shrinkage[d, i]
-            for j in range(len(row)):
-                weights[d, j] += along * row[j]
-    return weights
-
-
-@summing
-def _pull(
-    roots: Array, group: Array, shrinkage: Array, ratios: Array, weights: Array, to_p: Array
-) -> tuple:
-    """The gradient by C as A + Rᵀ B, that by ψ0, and twice that of the fit by each log r."""
-    groups, size, _ = roots.shape
-    a, b = np.zeros(roots.shape), np.empty(roots.shape)
-    summed, lengths = np.zeros((groups, size)), np.zeros((groups, size))
-    to_zero, fitted = np.zeros(groups), np.zeros(len(group))
-    for d in range(len(group)):
-        to_zero[group[d]] -= 0.5 * ratios[d]
-        for i in range(size):
-            summed[group[d], i] -= 0.5 * ratios[d] * shrinkage[d, i]
-            row, factor = a[group[d], i], -0.5 * to_p[d, i]
-            for j in range(size):
-                row[j] += factor * weights[d, j]
-    for g in range(groups):
-        for i in range(size):
-            a[g, i, i] -= to_zero[g]
-            length = 0.0
-            for j in range(size):
-                b[g, i, j] = summed[g, i] * roots[g, i, j]
-                length += roots[g, i, j] * roots[g, i, j]
-            lengths[g, i] = length
-    for d in range(len(group)):
-        for i in range(size):
-            used = 1 - lengths[group[d], i] * shrinkage[d, i]  # sums to tr rC (I + rC)⁻¹
-            fitted[d] += to_p[d, i] * weights[d, i] / ratios[d] - used
-    return a, b, to_zero, fitted
+        g, own_signal, own_noise = group[d], d % len(signals), d % len(noises)
+        signal, noise = signals[own_signal], noises[own_noise]
+        explained = size = used = 0.0  # the last sums to tr rC (I + rC)⁻¹
+        for m in range(p.shape[1]):
+            weight = weights[d, m]
+            to_p[d, m] = weight / noise
+            explained += p[d, m] * weight
+            size += weight * weight
+            used += 1.0 - lengths[g, m] * shrinkage[d, m]
+        misfit, unexplained = (squares[d] - explained) / noise, signal / noise * missed[g]
+        value -= 0.5 * (counts[d] * math.log(math.tau * noise) + misfit + unexplained)
+        to_log_ratio = 0.5 * (size / signal - used - unexplained)
+        to_signal[own_signal] += to_log_ratio / signal
+        to_noise[own_noise] += (0.5 * (misfit - counts[d]) - to_log_ratio) / noise
+    return value

@@ -1,23 +1,26 @@
 """Training: L-BFGS on the bound, from one start to one optimum."""
 
+import functools
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.gplvm.bound import bound_and_gradient, draws_for, observe, score
+from engplvm.gplvm.bound import ORIGIN, bound_and_gradient, draws_for, observe, scale_axes, score
 from engplvm.gplvm.fit import JITTER, POSITIVE, Fit
 from engplvm.gplvm.kernels import kernel_named
 from engplvm.gplvm.observed import Observed
-from engplvm.gplvm.preconditioner import Preconditioner
+from engplvm.gplvm.preconditioner import Place, Preconditioner
 from engplvm.gplvm.priors import STANDARD, LatentPrior
-from engplvm.numerics.fast_exp import compiled, exp_in_place
-from engplvm.numerics.lbfgs import maximise
+from engplvm.numerics.fast_exp import exp_in_place, filling
+from engplvm.numerics.lbfgs import Climber
 
 _ORDER = ("mean", "inducing", "shape", *POSITIVE)  # of the parameters in the vector
 _EPSILON = 5e-17
 _TOLERANCE_A_ROW = 2e-4
+_EXACT_SHARE = 0.2  # of the iterations: the last ones, which make up what the rough bound loses
+_LEAST_EXACT = 6
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class _Problem:
         self.logs = slice(self.places["variance"].start, None)
         self.floor = observed.noise_floor if len(start.noise) == 1 else observed.column_floors
         self.prior, self.may_shift = prior, kernel_named(start.kernel).shift_invariant
-        self.held: tuple[str, ...] = ()
+        self.points = slice(self.places["inducing"].stop)
         values = observed.mask.size * observed.stands_for
         self.rounding = _EPSILON * values * len(start.inducing) / max(start.jitter, JITTER)
 
@@ -49,58 +52,49 @@ class _Problem:
         point[self.logs] = np.log(point[self.logs])
         return point
 
-    def unpack(self, point: Array) -> tuple[Fit, Array]:
+    def unpack(self, point: Array) -> tuple[Place, Array]:
         """The fit, with its latent space centred and stretched as best suits the prior.
 
         Stretching latents and lengthscales together leaves the likelihood alone, and so does a
         shift under most kernels. Both are slow for the optimiser, and have closed forms.
+        With it come the values whose logs the vector holds, in that frame.
         """
         values, start = point.copy(), self.start
-        exp_in_place(values[self.logs])
-        parts = {name: values[place] for name, place in self.places.items()}
-        for name in "mean", "inducing", "variance":
-            parts[name] = parts[name].reshape(-1, start.dim)
-        scales = len(start.lengthscales)
-        centre, stretch = self.prior.best_frame(
-            parts["mean"], parts["variance"], shift=self.may_shift, alike=scales == 1
+        positive, points = (
+            exp_in_place(values[self.logs]),
+            values[self.points].reshape(-1, start.dim),
         )
-        _reframe(parts["mean"], parts["inducing"], parts["variance"], centre, stretch)
-        parts["lengthscales"] /= stretch[:scales]
-        parts["noise"] += self.floor
-        return Fit(start.kernel, **parts, jitter=start.jitter), stretch
+        mean, inducing = points[: len(start.mean)], points[len(start.mean) :]
+        shape, variance, scales, signal, noise = [values[self.places[name]] for name in _ORDER[2:]]
+        variance = variance.reshape(mean.shape)
+        centre, stretch = self.prior.best_frame(
+            mean, variance, shift=self.may_shift, alike=len(scales) == 1
+        )
+        shrink = 1 / stretch
+        scale_axes(points, shrink, centre)
+        scale_axes(variance, shrink * shrink, ORIGIN)
+        scales *= shrink[: len(scales)]
+        parts = mean, variance, inducing, scales, shape, signal, noise + self.floor
+        return Place(Fit(start.kernel, *parts, start.jitter), points, stretch), positive
 
-    def __call__(self, point: Array) -> tuple[float, Array, tuple[Fit, Array]]:
-        fit, stretch = self.unpack(point)
+    def evaluate(self, point: Array, *, held: bool, rough: bool) -> tuple[float, Array, Place]:
+        """The bound and its gradient, which is 0 for signal and noise if they are `held`."""
+        place, positive = self.unpack(point)
+        fit = place.fit
         try:
-            bound, to = bound_and_gradient(self.observed, fit, self.draws, self.prior)
+            bound, to = bound_and_gradient(self.observed, fit, self.draws, self.prior, rough=rough)
         except np.linalg.LinAlgError:
-            return -np.inf, point, (fit, stretch)
+            return -np.inf, point, place
         bound -= _rounding_error(self.rounding, fit.signal, fit.noise, to["signal"], to["noise"])
-        slopes = vars(fit) | {"noise": fit.noise - self.floor, "shape": 1.0}
-        slopes["mean"] = slopes["inducing"] = 1 / stretch
-        gradient = np.concatenate([to[name] * slopes[name] for name in _ORDER], axis=None)
-        for name in self.held:
-            gradient[self.places[name]] = 0
-        return (bound if math.isfinite(gradient.sum()) else -np.inf), gradient, (fit, stretch)
-
-    def climb(self, point: Array, evaluations: int) -> tuple[Array, int, bool]:
-        precondition = Preconditioner(self.observed, self.start, self.places)
-        tolerance = _TOLERANCE_A_ROW * len(self.start.mean)
-        return maximise(self, precondition, point, evaluations, tolerance)
+        gradient = np.concatenate([to[name].ravel() for name in _ORDER])
+        gradient[self.logs] *= positive
+        scale_axes(gradient[self.points].reshape(-1, fit.dim), 1 / place.stretch, ORIGIN)
+        if held:
+            gradient[self.places["signal"].start :] = 0
+        return (bound if math.isfinite(np.add.reduce(gradient)) else -np.inf), gradient, place
 
 
-@compiled
-def _reframe(mean: Array, inducing: Array, variance: Array, centre: Array, stretch: Array) -> None:
-    for q in range(len(centre)):
-        shrink = 1 / stretch[q]
-        for n in range(len(mean)):
-            mean[n, q] = (mean[n, q] - centre[q]) * shrink
-            variance[n, q] *= shrink**2
-        for m in range(len(inducing)):
-            inducing[m, q] = (inducing[m, q] - centre[q]) * shrink
-
-
-@compiled
+@filling
 def _rounding_error(
     size: float, signal: Array, noise: Array, to_signal: Array, to_noise: Array
 ) -> float:
@@ -109,9 +103,10 @@ def _rounding_error(
     A linear table drives the signal up without limit, and Kuu toward singular. Charging for the
     error, size × mean(signal) × mean(signal / noise), keeps the optimiser from climbing it.
     """
-    columns, mean_signal, total = max(len(signal), len(noise)), 0.0, 0.0
-    for value in signal:
-        mean_signal += value / len(signal)
+    columns = len(signal) if len(signal) > 1 else len(noise)
+    mean_signal = total = 0.0
+    for i in range(len(signal)):
+        mean_signal += signal[i] / len(signal)
     for d in range(columns):
         i, j = d % len(signal), d % len(noise)
         error = size * mean_signal * signal[i] / noise[j] / columns
@@ -138,12 +133,35 @@ def optimise(
     30, or it may settle for calling everything noise.
     """
     problem = _Problem(observe(values, fit), fit, seed, prior)
-    point, spent = problem.pack(fit), 0
+    first = problem.pack(fit)
+    climber = Climber(Preconditioner(problem.observed, fit, problem.places), first)
+
+    def climb(until: int, *, held: bool = False, rough: bool = False) -> bool:
+        objective = functools.partial(problem.evaluate, held=held, rough=rough)
+        return climber.maximise(objective, until, _TOLERANCE_A_ROW * len(fit.mean))
+
+    hold, rough_until = min(hold, iterations - 1), _rough_iterations(problem, iterations)
     with np.errstate(all="ignore"):  # the line search backs away from what is not finite
-        if hold:
-            problem.held = ("signal", "noise")
-            point, spent, _ = problem.climb(point, min(hold, iterations - 1))
-            problem.held = ()
-        point, more, converged = problem.climb(point, iterations - spent)
-    fit, _ = problem.unpack(point)
-    return Trained(fit, score(problem.observed, fit, seed, prior), spent + more, converged)
+        if hold > 0 and rough_until:
+            climb(min(hold, rough_until), held=True, rough=True)
+        if hold > rough_until:
+            climb(hold, held=True)
+        elif climber.spent < rough_until:
+            climb(rough_until, rough=True)
+        converged = climb(iterations)
+    # The rough bound may lead away from a start that was already at an optimum.
+    ends = [climber.point, first] if rough_until and not hold else [climber.point]
+    fits = [problem.unpack(point)[0].fit for point in ends]
+    bounds = [score(problem.observed, end, seed, prior) for end in fits]
+    return Trained(fits[np.argmax(bounds)], max(bounds), climber.spent, converged)
+
+
+def _rough_iterations(problem: _Problem, iterations: int) -> int:
+    """How many of the first iterations use the kernel's cheap stand-in for its psi statistics.
+
+    It charges every column for an average curvature, which misleads where one has little noise.
+    """
+    start, exact = problem.start, max(math.ceil(_EXACT_SHARE * iterations), _LEAST_EXACT)
+    is_plain = len(start.noise) == len(start.signal) == 1 and problem.observed.mask.all()
+    is_worthwhile = is_plain and iterations > 2 * exact and kernel_named(start.kernel).rough_psi
+    return iterations - exact if is_worthwhile else 0

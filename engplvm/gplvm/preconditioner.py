@@ -4,18 +4,28 @@ It has three parts: each variable's rough posterior variance, a factor on that l
 steps taken, and the linear maps of the whole latent space, which the GP follows cheaply.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.observed import Observed
-from engplvm.numerics.fast_exp import summing
+from engplvm.numerics.fast_exp import filling
 
 _KEPT = 0.98  # of what was learned, at each step
 _TRUST = 0.75  # the power to which a learned factor is raised
 _PULL_TO_ONE = 0.02
 _SHEAR, _TURN = 0.05, 1.0
 _INDUCING = 4  # over the summed precision of the rows that an inducing point serves
+
+
+class Place(NamedTuple):
+    """Where the optimiser's vector stands."""
+
+    fit: Fit
+    points: Array  # [N + M, Q]: the fit's means, then its inducing points
+    stretch: Array  # [Q]: the vector's latents are the fit's times this
 
 
 class Preconditioner:
@@ -41,42 +51,43 @@ class Preconditioner:
         groups = np.arange(len(self.guess))
         for name in "mean", "variance":
             groups[places[name]] = places[name].start + np.arange(start.mean.size) % start.dim
-        self.groups = np.unique(groups, return_inverse=True)[1]
+        is_first = groups == np.arange(len(groups))
+        self.groups = (np.cumsum(is_first) - 1)[groups]
         self.shares = np.bincount(self.groups) / len(self.groups)
-        self.sizes, self.factors = np.zeros((2, len(self.shares))), np.ones(len(self.groups))
+        self.sizes, self.factors = np.zeros((3, len(self.shares))), np.ones(len(self.groups))
         self.rows, self.of_points = len(start.mean), slice(places["inducing"].stop)
 
-    def move_to(self, place: tuple[Fit, Array]) -> None:
-        """The vector's latents are the fit's times the stretch [Q]."""
-        fit, self.stretch = place
-        self.points, self.lengthscales = np.concatenate([fit.mean, fit.inducing]), fit.lengthscales
-        _guess_points(self.guess, fit.variance, self.stretch, len(fit.inducing))
+    def move_to(self, place: Place) -> None:
+        self.place = place
+        _guess_points(self.guess, place.fit.variance, place.stretch, len(place.fit.inducing))
         self.variances = self.guess * self.factors
 
     def learn(self, step: Array, fall: Array) -> None:
         _learn(self.factors, self.sizes, step, fall, self.guess, self.groups, self.shares)
 
     def __call__(self, gradient: Array) -> Array:
-        to_map = self.points.T @ gradient[self.of_points].reshape(self.points.shape)
-        moves = self.points @ _linear_map(to_map, self.stretch, self.lengthscales, self.rows)
+        fit, points, stretch = self.place
+        to_map = points.T.dot(gradient[self.of_points].reshape(points.shape))
+        step = np.empty(to_map.shape)
+        _linear_map(to_map, stretch, fit.lengthscales, self.rows, step)
         direction = self.variances * gradient
-        direction[self.of_points] += moves.ravel()
+        direction[self.of_points] += points.dot(step).ravel()
         return direction
 
 
-@summing
+@filling
 def _guess_points(guess: Array, variance: Array, stretch: Array, inducing_points: int) -> None:
     rows, dim = variance.shape
     for q in range(dim):
-        precision = 0.0
+        precision, square = 0.0, stretch[q] * stretch[q]
         for n in range(rows):
-            guess[n * dim + q] = variance[n, q] * stretch[q] ** 2
-            precision += 1 / variance[n, q]
+            guess[n * dim + q] = variance[n, q] * square
+            precision += 1.0 / variance[n, q]
         for m in range(rows, rows + inducing_points):
-            guess[m * dim + q] = _INDUCING * stretch[q] ** 2 * inducing_points / precision
+            guess[m * dim + q] = _INDUCING * square * inducing_points / precision
 
 
-@summing
+@filling
 def _learn(
     factors: Array,
     sizes: Array,
@@ -87,31 +98,31 @@ def _learn(
     shares: Array,
 ) -> None:
     """The best diagonal scale is the size of the steps over that of the gradient's falls."""
-    steps, falls, by_group = sizes[0], sizes[1], np.empty(len(shares))
+    steps, falls, by_group = sizes[0], sizes[1], sizes[2]
     for i in range(len(groups)):
-        steps[groups[i]] += step[i] ** 2 / guess[i]
-        falls[groups[i]] += fall[i] ** 2 * guess[i]
+        steps[groups[i]] += step[i] * step[i] / guess[i]
+        falls[groups[i]] += fall[i] * fall[i] * guess[i]
     all_steps = all_falls = 0.0
     for g in range(len(shares)):
-        all_steps, all_falls = all_steps + steps[g], all_falls + falls[g]
+        all_steps += steps[g]
+        all_falls += falls[g]
     for g in range(len(shares)):
         pull = _PULL_TO_ONE * shares[g]
-        by_group[g] = ((steps[g] / all_steps + pull) / (falls[g] / all_falls + pull)) ** (
-            _TRUST / 2
-        )
-        steps[g], falls[g] = _KEPT * steps[g], _KEPT * falls[g]
+        ratio = (steps[g] / all_steps + pull) / (falls[g] / all_falls + pull)
+        by_group[g] = ratio ** (_TRUST / 2)
+        steps[g] *= _KEPT
+        falls[g] *= _KEPT
     for i in range(len(groups)):
         factors[i] = by_group[groups[i]]
 
 
-@summing
-def _linear_map(to_map: Array, stretch: Array, lengthscales: Array, rows: int) -> Array:
+@filling
+def _linear_map(to_map: Array, stretch: Array, lengthscales: Array, rows: int, step: Array) -> None:
     """Axes turn into each other in lengthscale units, and stiffly where those differ."""
-    step, scales = np.empty(to_map.shape), len(lengthscales)
     for i in range(len(step)):
         for j in range(len(step)):
             forth, back = to_map[i, j] * stretch[j] / rows, to_map[j, i] * stretch[i] / rows
-            ratio = (lengthscales[j % scales] / lengthscales[i % scales]) ** 2
-            turn = (forth * ratio - back) / (ratio + 1 / ratio)
+            ratio = lengthscales[j] / lengthscales[i] if len(lengthscales) > 1 else 1.0
+            ratio *= ratio
+            turn = (forth * ratio - back) / (ratio + 1.0 / ratio)
             step[i, j] = (_SHEAR * forth + _TURN * turn) * stretch[j]
-    return step

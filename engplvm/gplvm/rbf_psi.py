@@ -17,50 +17,42 @@ import numpy as np
 from engplvm.arrays import Array
 from engplvm.gplvm.kernels.base import NO_SHAPE
 from engplvm.gplvm.psi import KEPT_ENTRIES, Psi, PsiGradient
-from engplvm.numerics.fast_exp import compiled, exp, exp_in_place, summing
+from engplvm.numerics.fast_exp import exp, exp_in_place, filling
 
 _BLOCK_ROWS = 320  # a block's share of u, and of its gradient, stays in the first-level cache
+_WIDENING = np.array([1.0, 2.0])[:, None, None]  # of S, in Ψ1 and in Ψ2
 
 
-@compiled
-def _row_factors(mean: Array, variance: Array, padded: int) -> tuple:
+class _Rows:
     """Both log Ψ1 and a are linear in (z, z², 1), with w = 1 / (1 + S) for the first.
 
-    These are their factors [2, 2Q + 1, N], and u [padded, N].
+    Their `factors` are [2, 2Q + 1, N], and u is [padded, N].
     """
-    rows, dim = mean.shape
-    factors, u = np.empty((2, 2 * dim + 1, rows)), np.zeros((padded, rows))
-    for k in range(2):
-        for n in range(rows):
-            offset, product = 0.0, 1.0
-            for q in range(dim):
-                w = 1 / (1 + (k + 1) * variance[n, q])
-                factors[k, q, n], factors[k, dim + q, n] = w * mean[n, q], -(w + k) / (2 + 2 * k)
-                offset, product = offset + w * mean[n, q] ** 2, product * w
-                u[q, n] = variance[n, q] * w  # that of Ψ2, which comes last, stays
-            factors[k, -1, n] = np.log(product) / (2 + 2 * k) - offset / 2
-    return factors, u
+
+    def __init__(self, mean: Array, variance: Array, padded: int) -> None:
+        self.mean, variance, (rows, dim) = mean.T.copy(), variance.T.copy(), mean.shape
+        self.w = w = 1 / (1 + _WIDENING * variance)
+        self.factors, self.u = np.empty((2, 2 * dim + 1, rows)), np.zeros((padded, rows))
+        self.factors[:, :dim] = pulls = w * self.mean
+        self.factors[:, dim:-1] = (1 - _WIDENING - w) / (2 * _WIDENING)
+        offsets = np.add.reduce(pulls * self.mean, 1)
+        self.factors[:, -1] = (np.log(np.multiply.reduce(w, 1)) / _WIDENING[:, 0] - offsets) / 2
+        self.u[:dim] = variance * w[1]
+
+    def pull(self, to_factors: Array, to_u: Array) -> tuple[Array, Array]:
+        """The gradients [N, Q] by the means and by the variances."""
+        mean, w, dim = self.mean, self.w, len(self.mean)
+        to_linear, to_square, total = to_factors[:, :dim], to_factors[:, dim:-1], to_factors[:, -1:]
+        to_pulls = to_linear - mean * total
+        to_w = mean * (to_linear + to_pulls) * _WIDENING + total / w - to_square  # times 2 and 4
+        to_w[1] -= 2 * to_u[:dim]
+        return np.add.reduce(to_pulls * w).T, -0.5 * np.add.reduce(to_w * w * w).T
 
 
-@compiled
-def _pull_row_factors(mean: Array, variance: Array, to_factors: Array, to_u: Array) -> tuple:
-    (rows, dim), to_mean, to_variance = mean.shape, np.zeros(mean.shape), np.zeros(mean.shape)
-    for k in range(2):
-        for q in range(dim):
-            for n in range(rows):
-                to_linear, to_square = to_factors[k, q, n], to_factors[k, dim + q, n]
-                m, widened, total = mean[n, q], 1 + (k + 1) * variance[n, q], to_factors[k, -1, n]
-                to_w = m * (to_linear - m * total / 2) - k * to_u[q, n] / 2
-                to_w += (total * widened - to_square) / (2 + 2 * k)
-                to_mean[n, q] += (to_linear - m * total) / widened
-                to_variance[n, q] -= (k + 1) * to_w / widened**2
-    return to_mean, to_variance
-
-
-@compiled
-def _pair_terms(a: Array, u: Array, z: Array, terms: Array) -> None:
-    """Fill terms [M(M+1)/2, n] from a [M, n], u [Q, n] and z [M, Q]."""
-    pair, rows, power = 0, a.shape[1], np.empty(a.shape[1])
+@filling
+def _pair_terms(a: Array, u: Array, z: Array, power: Array, terms: Array) -> None:
+    """Fill terms [M(M+1)/2, n] from a [M, n], u [Q, n] and z [M, Q]. `power` [n] is scratch."""
+    pair, rows = 0, a.shape[1]
     for i in range(len(z)):
         for j in range(i, len(z)):
             term, a0, a1 = terms[pair], a[i], a[j]
@@ -79,13 +71,20 @@ def _pair_terms(a: Array, u: Array, z: Array, terms: Array) -> None:
             pair += 1
 
 
-@summing
+@filling
 def _pull_pair_terms(
-    terms: Array, weights: Array, u: Array, z: Array, dim: int, to_z: Array
-) -> tuple:
-    """The gradient of Σ weights[pair] terms[pair, n] by a and by u. That by z is added to to_z."""
+    terms: Array,
+    weights: Array,
+    u: Array,
+    z: Array,
+    dim: int,
+    to_a: Array,
+    to_u: Array,
+    to_z: Array,
+    by_axis: Array,
+) -> None:
+    """Add the gradient of Σ weights[pair] terms[pair, n] to each `to`. `by_axis` is scratch."""
     pair, rows = 0, terms.shape[1]
-    to_a, to_u, by_axis = np.zeros((len(z), rows)), np.zeros(u.shape), np.empty(rows)
     for i in range(len(z)):
         for j in range(i, len(z)):
             term, weight, to_first, to_second = terms[pair], weights[pair], to_a[i], to_a[j]
@@ -108,7 +107,6 @@ def _pull_pair_terms(
                 to_z[i, q + 1] += sum1 * z[j, q + 1]
                 to_z[j, q + 1] += sum1 * z[i, q + 1]
             pair += 1
-    return to_a, to_u
 
 
 @functools.cache
@@ -122,19 +120,20 @@ def _pairs(count: int) -> tuple[Array, Array, Array]:
 
 class RbfPsi:
     def __init__(self, mean: Array, variance: Array, inducing: Array, present: Array) -> None:
-        self.mean, self.variance, self.present = mean, variance, present
+        self.present = present
         (size, dim), rows = inducing.shape, len(mean)
         self.z = np.zeros((size, -(-dim // 4) * 4))
         self.z[:, :dim] = inducing
         self.powers = np.empty((size, 2 * dim + 1))
         self.powers[:, :dim], self.powers[:, dim:-1], self.powers[:, -1] = inducing, inducing**2, 1
-        self.factors, self.u = _row_factors(mean, variance, self.z.shape[1])
+        self.rows = _Rows(mean, variance, self.z.shape[1])
+        self.factors, self.u = self.rows.factors, self.rows.u
 
         self.pairs, self.block_rows = size * (size + 1) // 2, -(-rows // -(-rows // _BLOCK_ROWS))
         self.keep = rows * self.pairs <= KEPT_ENTRIES
         self.store = np.empty((rows if self.keep else self.block_rows) * self.pairs)
         sums = sum(terms @ present[block] for block, _, terms in self._blocks(compute=True))
-        one = exp_in_place(self.factors[0].T @ self.powers.T)
+        one = exp_in_place(self.powers @ self.factors[0]).T
         self.value = Psi(present.sum(axis=0), one, np.transpose(sums).take(_pairs(size)[1], axis=1))
 
     def _blocks(self, compute: bool) -> Iterator[tuple[slice, Array, Array]]:
@@ -143,11 +142,13 @@ class RbfPsi:
             u = np.ascontiguousarray(self.u[:, block])
             terms = self.store[start : start + self.pairs * u.shape[1]].reshape(self.pairs, -1)
             if compute:
-                _pair_terms(self.powers @ self.factors[1, :, block], u, self.z, terms)
+                _pair_terms(
+                    self.powers @ self.factors[1, :, block], u, self.z, np.empty(u.shape[1]), terms
+                )
             yield block, u, terms
 
     def pull(self, gradient: Psi) -> PsiGradient:
-        (rows, dim), (flat, _, places) = self.mean.shape, _pairs(len(self.z))
+        (dim, rows), (flat, _, places) = self.rows.mean.shape, _pairs(len(self.z))
         to_sums = gradient.two.reshape(len(gradient.two), -1).take(flat, axis=1) * places
         is_complete = len(to_sums) == 1 and self.value.zero[0] == rows
         to_exponents = np.empty((2, len(self.z), rows))
@@ -158,11 +159,13 @@ class RbfPsi:
             if not is_complete:
                 weights, weighted = np.ones(self.pairs), to_sums.T @ self.present[block].T
                 weighted *= terms
-            to_exponents[1, :, block], to_u[:, block] = _pull_pair_terms(
-                weighted, weights, u, self.z, dim, to_z
+            to_a, to_own = np.zeros((len(self.z), u.shape[1])), np.zeros(u.shape)
+            _pull_pair_terms(
+                weighted, weights, u, self.z, dim, to_a, to_own, to_z, np.empty(u.shape[1])
             )
+            to_exponents[1, :, block], to_u[:, block] = to_a, to_own
 
-        to_rows = _pull_row_factors(self.mean, self.variance, self.powers.T @ to_exponents, to_u)
+        to_rows = self.rows.pull(self.powers.T @ to_exponents, to_u)
         to_powers = to_exponents[0] @ self.factors[0].T + to_exponents[1] @ self.factors[1].T
         to_inducing = to_powers[:, :dim] + 2 * self.powers[:, :dim] * to_powers[:, dim:-1]
         return PsiGradient(to_rows[0], to_rows[1], to_inducing + to_z[:, :dim], NO_SHAPE)

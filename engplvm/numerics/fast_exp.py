@@ -15,8 +15,17 @@ from engplvm.numerics.caches import ensure_cache_folder
 
 ensure_cache_folder()
 compiled = numba.njit(cache=True, fastmath={"contract"}, error_model="numpy")
-# Sums vectorise only if they may be reordered, which would break `exp`.
+# Sums vectorise only if they may be reordered.
 summing = numba.njit(cache=True, fastmath={"contract", "reassoc"}, error_model="numpy")
+# For loops that only fill the arrays that they are given. With no allocation and no reference
+# counts they compile in half the time. Their sums may be reordered too.
+filling = numba.njit(
+    cache=True,
+    fastmath={"contract", "reassoc"},
+    error_model="numpy",
+    no_cfunc_wrapper=True,
+    _nrt=False,
+)
 
 _LOWEST = -300.0  # stands in for 0, and a product of two is still not a slow subnormal
 _HIGHEST = 709.0
@@ -26,7 +35,8 @@ _ROUNDER = 1.5 * 2**52 + 1023  # adding it leaves the biased exponent in the low
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(13))
 
 
-@numba.njit(inline="always")
+# Compiled once and inlined by LLVM, it keeps its own order of sums, on which its rounding relies.
+@numba.njit(forceinline=True, fastmath={"contract"}, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 def exp(x: float) -> Any:
     """exp(x) = 2ᵏ exp(r), with |r| ≤ ln(2) / 2. For use inside compiled loops."""
     x = _LOWEST if x < _LOWEST else x
@@ -40,7 +50,7 @@ def exp(x: float) -> Any:
     return (1 + r * (odd + r * even)) * np.int64(rounded.view(np.int64) << 52).view(np.float64)
 
 
-@compiled
+@filling
 def _exp_each(flat: Array) -> None:
     for i in range(flat.size):
         flat[i] = exp(flat[i])

@@ -7,11 +7,11 @@ step costs a third as much as the bound.
 from collections.abc import Callable
 from typing import Any, Protocol
 
-import numba
 import numpy as np
+from scipy.linalg.blas import idamax
 
 from engplvm.arrays import Array
-from engplvm.numerics.fast_exp import summing
+from engplvm.numerics.fast_exp import filling
 
 # The value to maximise, its gradient, and the place to tell the preconditioner of.
 Objective = Callable[[Array], tuple[float, Array, Any]]
@@ -31,86 +31,86 @@ class Preconditioner(Protocol):
     def learn(self, step: Array, fall: Array) -> None: ...
 
 
-# The two-loop recursion, over ring buffers of steps and gradient falls, with s·y = 1.
+class Climber:
+    """It keeps its place and the curvature that it has learned, so a like objective can follow."""
 
+    def __init__(self, precondition: Preconditioner, point: Array) -> None:
+        self.precondition, self.point, self.spent = precondition, point, 0
+        # Ring buffers of steps and gradient falls, with s·y = 1. Reading them is the cost.
+        self._steps, self._falls = np.empty((2, MEMORY, len(point)), np.float32)
+        self._taken, self._gain = 0, 1.0
 
-@summing
-def _first_loop(gradient: Array, steps: Array, falls: Array, taken: int) -> tuple[Array, Array]:
-    rest, alphas = gradient.copy(), np.empty(min(taken, len(steps)))
-    for age in range(len(alphas)):
-        slot = (taken - 1 - age) % len(steps)
-        alphas[age] = _dot(steps[slot], rest)
-        _add(rest, -alphas[age], falls[slot])
-    return rest, alphas
+    def maximise(self, objective: Objective, until: int, tolerance: float) -> bool:
+        """Go on until so many evaluations are spent in all. It is True if it converges first.
 
+        That is when 20 steps gain less than `tolerance`.
+        """
+        value, gradient, place = objective(self.point)
+        self.spent += 1
+        if not np.isfinite(value):
+            raise FloatingPointError("The bound is not finite at the start.")
+        self.precondition.move_to(place)
+        if not self._taken:
+            steepest = np.max(np.abs(gradient * self.precondition(gradient)), initial=1e-300)
+            self._gain = min(1.0, steepest**-0.5)
+        history = [value]
+        while self.spent < until:
+            direction = self._direction(gradient)
+            slope = float(gradient.dot(direction))
+            length = min(1.0, _LONGEST_STEP / (abs(direction[idamax(direction)]) + 1e-300))
+            for _ in range(min(10, until - self.spent)):
+                step = length * direction
+                trial, trial_gradient, place = objective(moved := self.point + step)
+                self.spent += 1
+                if trial >= value + 1e-4 * length * slope:
+                    break
+                shortfall = value + length * slope - trial
+                length *= min(0.5, max(0.1, 0.5 * length * slope / shortfall))
+            else:
+                if not self._taken or self.spent == until:
+                    return self.spent < until
+                self._taken = 0
+                continue
+            self.precondition.move_to(place)
+            self._remember(step, gradient - trial_gradient)
+            self.point, value, gradient = moved, trial, trial_gradient
+            history.append(value)
+            if len(history) > _PATIENCE and value - history[-1 - _PATIENCE] < tolerance:
+                return True
+        return False
 
-@summing
-def _second_loop(direction: Array, alphas: Array, steps: Array, falls: Array, taken: int) -> Array:
-    for age in range(len(alphas) - 1, -1, -1):
-        slot = (taken - 1 - age) % len(steps)
-        _add(direction, alphas[age] - _dot(falls[slot], direction), steps[slot])
-    return direction
+    def _direction(self, gradient: Array) -> Array:
+        """The two-loop recursion."""
+        rest, shares, count = gradient.copy(), np.zeros(MEMORY), min(self._taken, MEMORY)
+        _sweep(rest, self._steps, self._falls, shares, self._taken - 1, -1, count)
+        direction = self.precondition(rest)
+        direction *= self._gain
+        _sweep(direction, self._falls, self._steps, shares, self._taken - count, 1, count)
+        return direction
 
-
-@numba.njit(inline="always")
-def _dot(a: Array, b: Array) -> float:
-    total = 0.0
-    for i in range(a.size):
-        total += a[i] * b[i]
-    return total
-
-
-@numba.njit(inline="always")
-def _add(target: Array, factor: float, a: Array) -> None:
-    for i in range(a.size):
-        target[i] += factor * a[i]
-
-
-def maximise(
-    objective: Objective,
-    precondition: Preconditioner,
-    point: Array,
-    evaluations: int,
-    tolerance: float,
-) -> tuple[Array, int, bool]:
-    """The best point, the evaluations spent, and whether 20 steps gained less than `tolerance`."""
-    value, gradient, place = objective(point)
-    if not np.isfinite(value):
-        raise FloatingPointError("The bound is not finite at the start.")
-    precondition.move_to(place)
-    steps, falls = np.empty((2, MEMORY, len(point)), np.float32)  # reading them is the cost
-    history, taken, spent = [value], 0, 1
-    gain = min(1.0, np.max(np.abs(gradient * precondition(gradient)), initial=1e-300) ** -0.5)
-    while spent < evaluations:
-        rest, alphas = _first_loop(gradient, steps, falls, taken)
-        direction = _second_loop(gain * precondition(rest), alphas, steps, falls, taken)
-        slope = float(gradient @ direction)
-        length = min(1.0, _LONGEST_STEP / (float(np.abs(direction).max()) + 1e-300))
-        for _ in range(min(10, evaluations - spent)):
-            step = length * direction
-            trial, trial_gradient, place = objective(moved := point + step)
-            spent += 1
-            if trial >= value + 1e-4 * length * slope:
-                break
-            shortfall = value + length * slope - trial
-            length *= min(0.5, max(0.1, 0.5 * length * slope / shortfall))
-        else:
-            if not taken:
-                return point, spent, spent < evaluations
-            taken = 0
-            continue
-        fall = gradient - trial_gradient
-        point, value, gradient = moved, trial, trial_gradient
-        precondition.move_to(place)
-        curvature, size = step @ fall, fall @ precondition(fall)
+    def _remember(self, step: Array, fall: Array) -> None:
+        curvature, size = float(step.dot(fall)), float(fall.dot(self.precondition(fall)))
         if curvature > 1e-12 * size > 0:
-            step, fall = step * curvature**-0.5, fall * curvature**-0.5
-            steps[taken % MEMORY], falls[taken % MEMORY] = step, fall
-            precondition.learn(step, fall)
-            gain, taken = curvature / size, taken + 1
+            step *= curvature**-0.5
+            fall *= curvature**-0.5
+            self._steps[self._taken % MEMORY], self._falls[self._taken % MEMORY] = step, fall
+            self.precondition.learn(step, fall)
+            self._gain, self._taken = curvature / size, self._taken + 1
         else:
-            gain *= 2
-        history.append(value)
-        if len(history) > _PATIENCE and value - history[-1 - _PATIENCE] < tolerance:
-            return point, spent, True
-    return point, spent, False
+            self._gain *= 2
+
+
+@filling
+def _sweep(
+    vector: Array, measures: Array, moves: Array, shares: Array, first: int, by: int, count: int
+) -> None:
+    """Either loop of the recursion. The first starts with shares of 0, and leaves the second's."""
+    for age in range(count):
+        slot = (first + by * age) % MEMORY
+        excess = 0.0
+        for i in range(len(vector)):
+            excess += measures[slot, i] * vector[i]
+        excess -= shares[slot]
+        shares[slot] = excess
+        for i in range(len(vector)):
+            vector[i] -= excess * moves[slot, i]

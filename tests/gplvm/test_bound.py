@@ -12,7 +12,9 @@ from engplvm.gplvm.fit import PARAMETERS
 from engplvm.gplvm.mapping import Mapping
 from engplvm.gplvm.member import Member
 from engplvm.gplvm.member.framework import gpflow, tf
+from engplvm.gplvm.optimiser import optimise
 from engplvm.gplvm.priors import STANDARD
+from engplvm.gplvm.rbf_linearised import LinearisedRbfPsi
 from engplvm.gplvm.starts import start_latents, starting_fit
 from engplvm.numerics.fast_exp import exp_in_place
 from tests.gplvm.fits import KERNELS, curve, random_fit, stock_kernel, stock_model
@@ -20,8 +22,8 @@ from tests.gplvm.fits import KERNELS, curve, random_fit, stock_kernel, stock_mod
 quick = settings(max_examples=20, deadline=None, derandomize=True, database=None)
 
 
-def bound_of(values, fit):
-    return bound_and_gradient(observe(values, fit), fit, draws_for(fit, 0))
+def bound_of(values, fit, rough=False):
+    return bound_and_gradient(observe(values, fit), fit, draws_for(fit, 0), rough=rough)
 
 
 @pytest.mark.parametrize(
@@ -91,13 +93,21 @@ def test_bound_agrees_with_dense_monte_carlo(kernel):
     "options", [{"columns": 40}, {"gaps": 0.2, "per_axis": True}, {"per_column": True}]
 )
 def test_gradient_matches_differences(kernel, options):
-    values, fit = random_fit(kernel, **options)
-    _, gradient = bound_of(values, fit)
+    check_gradient(*random_fit(kernel, **options))
+
+
+@pytest.mark.parametrize("per_axis", [False, True])
+def test_rough_gradient_matches_differences(per_axis):
+    check_gradient(*random_fit(per_axis=per_axis), rough=True)
+
+
+def check_gradient(values, fit, rough=False):
+    _, gradient = bound_of(values, fit, rough)
     rng = np.random.default_rng(2)
     for name in PARAMETERS:
         step = 1e-5 * rng.normal(size=gradient[name].shape)
         up, down = (
-            bound_of(values, replace(fit, **{name: getattr(fit, name) + s}))[0]
+            bound_of(values, replace(fit, **{name: getattr(fit, name) + s}), rough)[0]
             for s in (step, -step)
         )
         assert np.sum(step * gradient[name]) == pytest.approx((up - down) / 2, rel=1e-4, abs=1e-9)
@@ -172,3 +182,23 @@ def test_gpflows_own_optimiser_trains_a_member():
     )
     assert bound_of(values, member.fit)[0] > bound_of(values, fit)[0] + 50
     np.testing.assert_allclose(member.kernel(fit.mean), stock_kernel(member.fit)(fit.mean))
+
+
+@pytest.mark.parametrize("dim", [1, 3])
+def test_rough_psi_are_those_of_the_kernels_best_linear_fit(dim):
+    _, fit = random_fit(dim=dim, rows=9)
+    mean, variance, inducing = fit.mean, 4 * fit.variance, fit.inducing
+    nodes, weights = gpflow.quadrature.mvhermgauss(20, dim)
+    nodes, weights = np.sqrt(2) * nodes, weights / weights.sum()
+    k = gpflow.kernels.RBF()(mean[:, None] + np.sqrt(variance)[:, None] * nodes, inducing).numpy()
+    fitted = np.einsum("s,sq,nsm->nqm", weights, np.c_[np.ones(len(nodes)), nodes], k)
+    rough = LinearisedRbfPsi(mean, variance, inducing, np.ones((9, 1))).value
+    np.testing.assert_allclose(rough.one, fitted[:, 0], atol=1e-8)
+    np.testing.assert_allclose(rough.two[0], np.einsum("nqm,nqk->mk", fitted, fitted), atol=1e-8)
+
+
+def test_more_training_never_lowers_the_bound():
+    values, fit = random_fit(rows=60, dim=1)
+    trained = optimise(values + np.sin(2 * fit.mean), fit, 300, hold=30)
+    again = optimise(values + np.sin(2 * fit.mean), trained.fit, 20)
+    assert again.bound >= trained.bound - 1e-6 and again.iterations <= 20

@@ -26,6 +26,8 @@ class Kernel(ABC):
     is_linear = False  # its functions are linear maps, so the model is factor analysis
     smoothness = np.inf  # Matérn's ν: its functions have fewer than ν derivatives
     closed_form_psi: "type[ClosedFormPsi] | None" = None  # without one, they are sampled
+    # A cheaper stand-in for them on a table with no gaps, which training uses at first.
+    rough_psi: "type[ClosedFormPsi] | None" = None
     # The class in gpflow.kernels that equals it, given a variance and lengthscales.
     gpflow_name: str | None = None
 

@@ -1,18 +1,20 @@
 """The Matérn kernels, whose functions are rougher than the RBF kernel's."""
 
+import math
+
 import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.gplvm.kernels.radial import Radial
-from engplvm.numerics.fast_exp import compiled, exp
+from engplvm.numerics.fast_exp import exp, filling
 
 _TOUCHING = 1e-12  # a squared distance this small is rounding error
 
 
-@compiled
+@filling
 def _matern_each(r2: Array, decline: Array, order: int) -> None:
     for i in range(r2.size):
-        r = np.sqrt(order * max(r2[i], 0.0))
+        r = math.sqrt(0.0 if r2[i] < 0 else order * r2[i])
         decay = exp(-r)
         if order == 5:
             r2[i], decline[i] = (1 + r + r * r / 3) * decay, 5 / 3 * (1 + r) * decay

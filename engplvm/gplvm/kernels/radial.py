@@ -6,26 +6,33 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.gplvm.kernels.base import NO_SHAPE, Evaluated, Kernel
-from engplvm.numerics.fast_exp import compiled
+from engplvm.numerics.fast_exp import filling
 
 
 def squared_distances(x: Array, z: Array) -> Array:
     """[P, M], as one matrix product. Rounding may leave an entry just below 0."""
-    left, right = (np.ascontiguousarray(points, float) for points in (x, z))
-    return _with_norms(left, 1.0, 0) @ _with_norms(right, -2.0, 1).T
+    left, right = np.empty((len(x), 2 + x.shape[1])), np.empty((len(z), 2 + z.shape[1]))
+    _with_norms(np.ascontiguousarray(x, float), 1.0, 0, left)
+    _with_norms(np.ascontiguousarray(z, float), -2.0, 1, right)
+    return left @ right.T
 
 
-@compiled
-def _with_norms(points: Array, factor: float, place: int) -> Array:
-    """[P, 2 + Q]: each point's squared length at this place, a 1 beside it, and its multiple."""
-    wide = np.empty((len(points), 2 + points.shape[1]))
+@filling
+def _with_norms(points: Array, factor: float, place: int, wide: Array) -> None:
+    """Fill [P, 2 + Q]: a point's squared length at this place, a 1 beside it, and its multiple."""
     for p in range(len(points)):
         length = 0.0
         for q in range(points.shape[1]):
-            wide[p, 2 + q] = factor * points[p, q]
-            length += points[p, q] ** 2
-        wide[p, place], wide[p, 1 - place] = length, 1.0
-    return wide
+            value = points[p, q]
+            wide[p, 2 + q] = factor * value
+            length += value * value
+        wide[p, place] = length
+        wide[p, 1 - place] = 1.0
+
+
+def _toward(weights: Array, others: Array, points: Array) -> Array:
+    """Σ weights × (other - point) for each point."""
+    return weights.dot(others) - weights.dot(np.ones(len(others)))[:, None] * points
 
 
 class Radial(Kernel):
@@ -43,8 +50,8 @@ class Radial(Kernel):
         def pull(gradient: Array) -> tuple[Array, Array, Array]:
             weights = gradient * decline
             return (
-                weights @ z - (weights @ np.ones(len(z)))[:, None] * x,
-                weights.T @ x - (np.ones(len(x)) @ weights)[:, None] * z,
+                _toward(weights, z, x),
+                _toward(weights.T, x, z),
                 NO_SHAPE if by_shape is None else np.array([np.vdot(gradient, by_shape)]),
             )
 
