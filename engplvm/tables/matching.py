@@ -83,19 +83,11 @@ def _named_like_training(table: Table, layout: Layout) -> Table:
     if table.has_header and (layout.has_header or set(own) & set(layout.features)):
         return table
     notes = [note for note in table.notes if not note.startswith(NO_HEADER)]
-    if table.matrix is None and len(table) > 1:
+    if (table.matrix is None or table.source) and len(table) > 1:
         # A few rows may also be too few to show that a row of numbers is the header.
-        first_cells = np.arange(len(table.names)) * len(table)
-        first_row = table.cells.take(first_cells).to_pylist()
+        first_row = [table.text(place, slice(1))[0].as_py() for place in range(len(table.names))]
         if set(layout.features) <= set(first_row):
-            return dataclasses.replace(
-                table,
-                names=first_row,
-                cells=table.cells.take(np.delete(np.arange(len(table.cells)), first_cells)),
-                row_numbers=table.row_numbers[1:],
-                spacers=[place - 1 for place in table.spacers if place],
-                notes=notes,
-            )
+            return dataclasses.replace(table.below_first_row(), names=first_row, notes=notes)
     renamed = dict(zip(own, _names_by_position(len(own), layout), strict=True))
     if table.has_header or layout.has_header:
         lacking = "The training table had" if table.has_header else "The new rows have"

@@ -10,15 +10,20 @@ from engplvm.errors import InputError
 from engplvm.matrix import Matrix
 from engplvm.runtime import records
 from engplvm.tables.numbers import TEXT
+from engplvm.tables.source import Source
 
 _FORMAT = 2
 _STREAM_START = b"\xff\xff\xff\xff"
 _SPARSE_PARTS = ("data", "indices", "indptr")
+_SOURCE_PARTS = ("ends", "middle")
 
 
 def dumps(table: Any) -> bytes:
-    small = {part.name: getattr(table, part.name) for part in dataclasses.fields(table)}
+    small = _fields(table)
     large = {"cells": small.pop("cells")}
+    if source := small.pop("source"):
+        small["source"] = _fields(source)
+        large |= {name: small["source"].pop(name) for name in _SOURCE_PARTS}
     if (matrix := small.pop("matrix")) is not None and matrix.is_sparse:
         large |= {name: pa.array(getattr(matrix.stored, name)) for name in _SPARSE_PARTS}
     elif matrix is not None:
@@ -41,6 +46,8 @@ def loads(content: bytes) -> dict[str, Any]:
     if fields.pop("format") > _FORMAT:
         raise InputError("This table was stored by a newer version of engplvm.")
     fields["cells"] = batch["cells"].values
+    if source := fields.get("source"):
+        fields["source"] = Source(**source, **{name: batch[name].values for name in _SOURCE_PARTS})
     shape = len(fields["row_numbers"]), len(fields["matrix_columns"])
     if "dense" in batch.schema.names:
         fields["matrix"] = Matrix(batch["dense"].values.to_numpy().reshape(shape))
@@ -48,6 +55,10 @@ def loads(content: bytes) -> dict[str, Any]:
         parts = {name: batch[name].values.to_numpy() for name in _SPARSE_PARTS}
         fields["matrix"] = Matrix.from_record(parts | {"shape": shape})
     return fields
+
+
+def _fields(instance: Any) -> dict[str, Any]:
+    return {part.name: getattr(instance, part.name) for part in dataclasses.fields(instance)}
 
 
 def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:

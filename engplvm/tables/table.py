@@ -3,7 +3,7 @@
 import functools
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +16,7 @@ from engplvm.tables import numbers, stored
 from engplvm.tables.names import tidy_name, unnamed
 from engplvm.tables.numbers import TEXT, Parsed
 from engplvm.tables.options import Decimal, ReadOptions
+from engplvm.tables.source import Source
 from engplvm.tables.tally import Tally, tallies, tally
 from engplvm.wording import listed
 
@@ -34,6 +35,7 @@ class Table:
     missing: list[str]  # the spellings of a missing value
     matrix: Matrix | None = None  # the columns that are held as numbers,
     matrix_columns: list[int] = field(default_factory=list)  # and where they stand, ascending
+    source: Source | None = None  # how they were typed, if they come from a text file
     separator: str | None = None  # of a text file
     layer: str | None = None  # of AnnData, and "" if its X was read for want of a choice
     spacers: list[int] = field(default_factory=list)  # how many rows precede each skipped empty one
@@ -52,6 +54,8 @@ class Table:
     def text(self, column: int, rows: slice = slice(None)) -> pa.Array:
         if self.is_text(column):
             return self.cells.slice(self._text_places[column] * len(self), len(self))[rows]
+        if self.source:
+            return self.source.text(column, rows)
         cells = numbers.as_text(self._numbers(column, rows))
         if self.declared.get(self.names[column]) != "boolean":
             return cells
@@ -78,6 +82,22 @@ class Table:
         if self.matrix is not None:
             values[:, self.matrix_columns] = self.matrix[-count:]
         return values
+
+    def below_first_row(self) -> "Table":
+        """Of a text file. It keeps its names."""
+        source = self.source and replace(
+            self.source,
+            ends=_without_first_row(self.source.ends, len(self) - self.source.middle_rows),
+            head_rows=self.source.head_rows - 1,
+        )
+        return replace(
+            self,
+            cells=_without_first_row(self.cells, len(self)),
+            matrix=None if self.matrix is None else Matrix(self.matrix.stored[1:]),
+            source=source,
+            row_numbers=self.row_numbers[1:],
+            spacers=[place - 1 for place in self.spacers if place],
+        )
 
     def shown(self, name: str, rows: Array) -> Array | list[str | None]:
         """Some cells of a column, as numbers if it holds nothing else, and otherwise as text."""
@@ -133,6 +153,10 @@ class Table:
     @classmethod
     def from_bytes(cls, content: bytes) -> "Table":
         return cls(**stored.loads(content))
+
+
+def _without_first_row(cells: pa.Array, rows: int) -> pa.Array:
+    return cells.filter(np.arange(len(cells)) % rows > 0)
 
 
 def missing_spellings(options: ReadOptions) -> list[str]:
