@@ -231,6 +231,10 @@ class RunningPosterior(Posterior):
     cells: list[ObservedCell]
 
 
+class Observed(RunningPosterior):
+    notes: list[str] = Field(description="What was skipped or assumed in reading these rows.")
+
+
 class Batch(BaseModel):
     index: int
     created_at: datetime

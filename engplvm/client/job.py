@@ -129,7 +129,9 @@ class Job:
     ) -> dict[str, Any]:
         """Update the posterior with rows as they arrive, without refitting."""
         request = _sending(table, read_options) | {"headers": key_header(idempotency_key)}
-        return self._connection.json("POST", f"{self._path}/observations", **request)
+        posterior = self._connection.json("POST", f"{self._path}/observations", **request)
+        warn_of(posterior["notes"])
+        return posterior
 
     def samples(self, kernel: str | None = None, dim: int | None = None) -> dict[str, Any]:
         """A cell's draws of the latents [S, rows, Q] and their log-weights [S]."""

@@ -27,14 +27,16 @@ class Observations:
         """The posterior just after these rows, which a repeated key counts only once."""
         files = self._jobs.finished_files(job_id, "ensemble")
         lane = self._predictor.lane_for_rows(content, self._store.job(job_id))
-        rows, log_likelihoods = await lane.call("answers:log_likelihoods", files, content, options)
+        rows, log_likelihoods, notes = await lane.call(
+            "answers:log_likelihoods", files, content, options
+        )
 
         def record() -> Record:
             request = keyed_request(idempotency_key, options.model_dump_json().encode(), content)
             with self._appending:
                 return self._append(job_id, files, rows, log_likelihoods, request)
 
-        return await asyncio.to_thread(record)
+        return await asyncio.to_thread(record) | {"notes": notes}
 
     def log(self, job_id: str, offset: int, limit: int) -> Record:
         files = self._jobs.finished_files(job_id, "ensemble")

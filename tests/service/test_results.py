@@ -108,7 +108,8 @@ def test_observations_add_up_once_and_leave_the_result_alone(service, dataset):
     assert service.post(path, **first) == after_first
     assert service.http.post(path, content=NEW_ROWS, headers=first["headers"]).status_code == 422
 
-    at_once = service.post(f"/v1/jobs/{whole}/observations", content=NEW_ROWS)
+    at_once = service.post(f"/v1/jobs/{whole}/observations", content=b"".join(lines))
+    assert "matched by position" in at_once["notes"][0] and not after_both["notes"]
     log = service.get(path)
     assert [batch["rows"] for batch in log["batches"]] == [10, 30]
     assert log["cells"] == after_both["cells"]

@@ -220,7 +220,7 @@ async def get_draws(service: CurrentService, job: Mcmc) -> Response:
     return _stream(body, "application/x-netcdf", _attachment("draws.nc"))
 
 
-@router.post("/observations", response_model=schemas.RunningPosterior, openapi_extra=TABLE_BODY)
+@router.post("/observations", response_model=schemas.Observed, openapi_extra=TABLE_BODY)
 async def add_observations(
     service: CurrentService,
     job_id: str,

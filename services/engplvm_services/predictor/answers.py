@@ -131,10 +131,10 @@ def draws(files: JobFiles) -> Body:
 
 def log_likelihoods(
     files: JobFiles, content: bytes, options: ReadOptions
-) -> tuple[int, list[float]]:
-    """The number of rows, and each cell's log likelihood of them all."""
+) -> tuple[int, list[float], list[str]]:
+    """The number of rows, each cell's log likelihood of them all, and the reader's notes."""
     job = open_job(files)
-    values, ids, *_ = new_rows(read_table(content, options), job.layout)
+    values, ids, notes, _ = new_rows(read_table(content, options), job.layout)
     by_row = job.model.log_likelihoods(values)
     # The log cannot be amended, so one such row would spoil every later posterior.
     if (unusable := np.flatnonzero(~(np.abs(by_row) < 1e200).all(axis=1))).size:
@@ -142,7 +142,7 @@ def log_likelihoods(
             f'Row "{ids[unusable[0]]}" lies so far from the training rows that its likelihood '
             "is zero. Check its units. None of these rows was recorded."
         )
-    return len(values), by_row.sum(axis=0).tolist()
+    return len(values), by_row.sum(axis=0).tolist(), notes
 
 
 def _reply(answered: Answered, total: int, media_type: str) -> Reply:
