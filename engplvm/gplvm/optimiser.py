@@ -157,11 +157,7 @@ def optimise(
 
 
 def _rough_iterations(problem: _Problem, iterations: int) -> int:
-    """How many of the first iterations use the kernel's cheap stand-in for its psi statistics.
-
-    It charges every column for an average curvature, which misleads where one has little noise.
-    """
-    start, exact = problem.start, max(math.ceil(_EXACT_SHARE * iterations), _LEAST_EXACT)
-    is_plain = len(start.noise) == len(start.signal) == 1 and problem.observed.mask.all()
-    is_worthwhile = is_plain and iterations > 2 * exact and kernel_named(start.kernel).rough_psi
-    return iterations - exact if is_worthwhile else 0
+    """How many of the first iterations use the kernel's cheap stand-in for its psi statistics."""
+    exact = max(math.ceil(_EXACT_SHARE * iterations), _LEAST_EXACT)
+    has_stand_in = kernel_named(problem.start.kernel).rough_psi and problem.observed.mask.all()
+    return iterations - exact if has_stand_in and iterations > 2 * exact else 0
