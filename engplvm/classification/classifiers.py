@@ -5,11 +5,11 @@ probabilities, and are calibrated afterwards.
 """
 
 import itertools
-import warnings
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.optimize import minimize
 
 from engplvm.arrays import Array
 from engplvm.gplvm.kernels import kernel_named, squared_distances
@@ -102,12 +102,25 @@ class Logistic(Classifier):
 
     @classmethod
     def fit(cls, points: Array, truth: Array, setting: Setting) -> Self:
-        from sklearn.linear_model import LogisticRegression
+        """Not scikit-learn's, which spends most of so small a fit on its own set-up."""
+        indicators, inputs = np.eye(truth.max() + 1)[:, truth], np.c_[points, np.ones(len(points))]
+        penalty = np.r_[np.full(points.shape[1], 1 / setting[0]), 0]
+        # In these units the loss curves about equally along every axis.
+        units = (0.1 * np.sum(inputs**2, axis=0) + penalty) ** -0.5
 
-        # Stopping early only regularises a little more.
-        with unchecked(), warnings.catch_warnings(action="ignore"):
-            fitted = LogisticRegression(C=setting[0]).fit(points, truth)
-        return cls(fitted.coef_.T, fitted.intercept_)
+        def loss(flat: Array) -> tuple[float, Array]:
+            weights = flat.reshape(-1, len(units)) * units
+            scores = weights @ inputs.T
+            scores -= scores.max(axis=0)
+            chances = np.exp(scores)
+            totals, pull = chances.sum(axis=0), penalty * weights
+            value = np.log(totals).sum() - np.vdot(indicators, scores) + np.vdot(pull, weights) / 2
+            return value, (((chances / totals - indicators) @ inputs + pull) * units).ravel()
+
+        start, options = np.zeros(len(indicators) * len(units)), {"ftol": 1e-5, "maxiter": 100}
+        found = minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
+        weights = (found.reshape(-1, len(units)) * units).T
+        return cls(weights[:-1], weights[-1])
 
     def predict(self, points: Array) -> Array:
         scores = points @ self.weights + self.intercepts

@@ -82,6 +82,6 @@ class Committee:
         probabilities[blank] = self.class_shares
         if self.familiarity is None:
             return probabilities, None
-        doubt, _ = self.familiarity.judge(latents, probabilities.argmax(axis=1))
-        probabilities += doubt[:, None] * (self.class_shares - probabilities)
+        doubt, _ = self.familiarity.judge(latents, probabilities)
+        probabilities += np.minimum(doubt, 1)[:, None] * (self.class_shares - probabilities)
         return probabilities, (doubt > 0) & ~blank

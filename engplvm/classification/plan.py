@@ -102,7 +102,7 @@ def fuse(
     fused = yield from need(fuse_voters, "fuse the classifiers")(
         labelled, spec.fusion, [each.opinions for each in ballots], [c.weight for c in candidates]
     )
-    gauged = yield from lessons.gauge(fused.held_out.argmax(axis=1))
+    gauged = yield from lessons.gauge(np.exp(fused.held_out))
     counts = np.bincount(data.labels[data.labels >= 0], minlength=len(data.classes))
     weights = fused.fusion.weights
     heard = np.flatnonzero((weights > 0) | (weights == weights.max()))

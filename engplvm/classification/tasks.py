@@ -11,9 +11,9 @@ from engplvm.classification.committee import Fusion
 from engplvm.classification.voters import Trained, Voter, calibrated
 from engplvm.data import TrainingData
 from engplvm.mcmc.held_out import Score
-from engplvm.supervision.folds import Labelled
+from engplvm.supervision.folds import FOLDS, Labelled
 from engplvm.supervision.learners import Setting
-from engplvm.supervision.nesting import KEPT, TRIALS, Nest, set_aside
+from engplvm.supervision.nesting import KEPT, TRIALS, Nest, calibrating, set_aside
 from engplvm.supervision.views import Source
 
 
@@ -91,11 +91,10 @@ def _teaching_rows(labelled: Labelled, labels: Array) -> list[Array]:
     """For each trial, the validated rows that it may learn from, and whose class a fit has met."""
     folds, own, rows = labelled.folds, labels[: len(labelled.folds)], []
     for trial in TRIALS:
-        inside = folds != trial
         if labelled.teachers is None:
-            spread = np.bincount(np.unique(np.c_[own, folds][inside], axis=0)[:, 0], minlength=1)
+            spread = np.bincount(np.unique((own * FOLDS + folds)[folds != trial]) // FOLDS)
             met = np.flatnonzero(spread > 1)
         else:
             met = labels[labelled.teachers]
-        rows.append(np.flatnonzero(inside & np.isin(own, met)))
+        rows.append(np.flatnonzero(calibrating(labelled, trial) & np.isin(own, met)))
     return rows

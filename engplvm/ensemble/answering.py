@@ -41,8 +41,7 @@ def heard_by(supervisor: Supervisor) -> set[str]:
     names: set[str] = set()
     for part in supervisor.committee, supervisor.panel:
         if part:
-            gauges = part.familiarity.gauges if part.familiarity else []
-            names |= {voter.member for voter in part.voters} | {gauge.member for gauge in gauges}
+            names |= {each.member for each in (*part.voters, part.familiarity) if each}
     return names - {COLUMNS}
 
 

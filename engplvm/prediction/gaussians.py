@@ -13,6 +13,8 @@ from engplvm.arrays import Array
 from engplvm.numerics.fast_exp import compiled
 from engplvm.numerics.linalg import inverse_factor
 
+_FEW_CHANNELS = 20  # up to here, a call for each Gaussian costs more than its sums
+
 
 class Conditioned(NamedTuple):
     """For P pairs of a row and a Gaussian."""
@@ -32,6 +34,9 @@ class Gaussians:
 
     @classmethod
     def of(cls, means: Array, covariances: Array) -> "Gaussians":
+        if means.shape[1] <= _FEW_CHANNELS:
+            sizes = 2 * np.log(np.einsum("kcc->kc", np.linalg.cholesky(covariances))).sum(axis=1)
+            return cls(np.array(means), np.linalg.inv(covariances), sizes)
         factors = [inverse_factor(covariance) for covariance in covariances]
         precisions = np.array([root.T @ root for root, _ in factors])
         return cls(np.array(means), precisions, np.array([size for _, size in factors]))

@@ -93,17 +93,18 @@ class Panel:
     def predict(self, latents: dict[str, Latents], blank: Array) -> tuple[Array, Array]:
         """[3, N] predictions and their intervals, and [N] whether each row is unfamiliar.
 
-        With doubt the prediction falls back to the mean, and the interval widens to hold the
-        training rows' targets too. A `blank` row gets just those.
+        With doubt the interval widens to hold the training rows' targets too. Only then does the
+        prediction fall back to their mean, since a trend often holds some way past the rows that
+        showed it. A `blank` row gets just those.
         """
         opinions = np.array([voter.opinions(latents[voter.member].draws) for voter in self.voters])
-        doubt, distances = self.familiarity.judge(latents, np.zeros(len(blank), int))
+        doubt, distances = self.familiarity.judge(latents, np.ones((len(blank), 1)))
         centre, signs = consensus(self.weights, opinions, distances, self.target)
         own = self.target.interval(centre, self.widths.half_widths(signs))
         usual = np.array([[self.target.mean], [self.target.low], [self.target.high]])
         wary = np.array(
             [usual[0] + 0 * centre, np.minimum(own[1], usual[1]), np.maximum(own[2], usual[2])]
         )
-        answers = own + (wary - own) * [doubt**2, doubt, doubt]
+        answers = own + (wary - own) * np.clip([doubt - 1, doubt, doubt], 0, 1)
         answers[1:] = np.minimum(answers[0], answers[1]), np.maximum(answers[0], answers[2])
         return np.where(blank, usual, answers), (doubt > 0) & ~blank

@@ -11,7 +11,7 @@ from engplvm.regression.panel import Target, Voter, consensus, fit_weights, opin
 from engplvm.regression.regressors import REGRESSORS, Regressor, SmoothProcess
 from engplvm.supervision.folds import FOLDS, Labelled
 from engplvm.supervision.learners import Setting
-from engplvm.supervision.nesting import KEPT, Nest, set_aside
+from engplvm.supervision.nesting import KEPT, Nest, calibrating, set_aside
 from engplvm.supervision.views import Source
 
 _TUNING_ROWS, _KEPT_TUNING_ROWS = 300, 700  # the marginal likelihood is cubic in them
@@ -68,10 +68,8 @@ def weigh_voters(
     target, folds, by_trial = Target.of(data.target), labelled.folds, np.stack(opinions, axis=1)
     truth = target.standardised(data.target[labelled.validated])
     errors = by_trial[..., 0] - truth
-    trials = [
-        consensus(fit_weights(errors[fold][:, folds != fold]), by_trial[fold], distances, target)
-        for fold in range(FOLDS)
-    ]
+    tried = [fit_weights(errors[fold][:, calibrating(labelled, fold)]) for fold in range(FOLDS)]
+    trials = [consensus(tried[fold], by_trial[fold], distances, target) for fold in range(FOLDS)]
     centre = set_aside(np.array([centre for centre, _ in trials]), folds)
     signs = Signs(
         *(set_aside(np.array(part), folds) for part in zip(*(s for _, s in trials), strict=True))

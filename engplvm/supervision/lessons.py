@@ -10,7 +10,7 @@ from engplvm.prediction.members import LINEAR
 from engplvm.runtime.calls import need
 from engplvm.runtime.search import Plan
 from engplvm.supervision.design import MOST_CHANNELS, Design
-from engplvm.supervision.familiarity import FAR, FRINGE, Gauged, gauge_rows
+from engplvm.supervision.familiarity import Gauged, gauge_rows
 from engplvm.supervision.folds import Labelled, choose_labelled
 from engplvm.supervision.views import COLUMNS, Source
 
@@ -31,10 +31,10 @@ class Lessons:
         return self.sources[name], view
 
     def gauge(self, given: Array | None) -> Plan[Gauged]:
-        """`given` holds the validated rows' held-out classes, or is None for a target."""
-        views = [(*self.look(COLUMNS, "ranged"), FAR)]
-        views += [] if given is None else [(*self.look(LINEAR, "coarse"), FRINGE)]
-        return need(gauge_rows, "measure how familiar rows are")(self.labelled, views, given)
+        """`given` holds the validated rows' held-out probabilities, or is None for a target."""
+        source, ranged = self.look(COLUMNS, "ranged")
+        gauging = need(gauge_rows, "measure how familiar rows are")
+        return gauging(self.labelled, source, [ranged, "plain"], given)
 
 
 def choose_rows(data: TrainingData, for_target: bool, seed: int) -> Labelled:

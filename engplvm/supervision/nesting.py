@@ -1,11 +1,12 @@
 """Nested cross-validation, so that no label has any part in its own score.
 
-With F folds there are F + 1 trials. Trial f sets fold f aside, and chooses and calibrates by
-cross-validation on the other folds. The last trial sets nothing aside, and is the model that is
-kept. Trials share their fits: leaving out folds f and g serves both trial f and trial g. On a long
-table one fit to the rows outside all folds serves every trial.
+With F folds there are F + 1 trials. Trial f sets fold f aside, and chooses and calibrates on the
+two folds beside it, each held out in turn. Leaving out folds f and g serves both trial f and trial
+g, so that takes only F fits. The last trial sets nothing aside, calibrates on every fold, and is
+the model that is kept. On a long table one fit to the rows outside all folds serves every trial.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
@@ -54,20 +55,25 @@ class Nest(Generic[Model]):
         return [tune(np.flatnonzero(self._folds != trial), trial == KEPT) for trial in TRIALS]
 
     def answers(self, chosen: list[Setting], answer: Callable[[Model, Array], Array]) -> Array:
-        """[trials, validated rows, ...], by fits that saw neither the row nor the trial's fold."""
+        """[trials, validated rows, ...], by fits that saw neither the row nor the trial's fold.
+
+        A trial answers for its own fold and for its `calibrating` rows. The other rows get 0.
+        """
         if self._teachers is not None:
             once = answer(self._fit(self._teachers, chosen[KEPT]), np.arange(len(self._folds)))
             return np.broadcast_to(once, (len(TRIALS), *once.shape))
-        known: dict[tuple[int, int, Setting], Array] = {}
 
-        def of(fold: int, trial: int) -> Array:
-            key = fold, fold if trial == KEPT else trial, chosen[trial]
-            if key not in known:
-                known[key] = answer(self._without(*key), self._in_fold[fold])
-            return known[key]
+        @functools.cache
+        def of(fold: int, other: int, setting: Setting) -> Array:
+            return answer(self._without(fold, other, setting), self._in_fold[fold])
 
-        order = np.argsort(np.concatenate(self._in_fold))
-        return np.array([np.concatenate([of(f, t) for f in range(FOLDS)])[order] for t in TRIALS])
+        shape = of(0, 0, chosen[KEPT]).shape[1:]
+        answers = np.zeros((len(TRIALS), len(self._folds), *shape))
+        for fold, rows in enumerate(self._in_fold):
+            answers[KEPT, rows] = of(fold, fold, chosen[KEPT])
+            for trial in fold, *_beside(fold):
+                answers[trial, rows] = of(fold, trial, chosen[trial])
+        return answers
 
     def _losses(
         self,
@@ -75,8 +81,8 @@ class Nest(Generic[Model]):
         score: Callable[[Model, Array], Array],
         loss: Callable[[Array, Array], float],
     ) -> list[float]:
-        """By trial. Each is judged on the two folds beside its own, which takes only F fits."""
-        tests = [[(fold - 1) % FOLDS, (fold + 1) % FOLDS] for fold in range(FOLDS)]
+        """By trial."""
+        tests = [_beside(fold) for fold in range(FOLDS)]
         rows = [np.concatenate([self._in_fold[fold] for fold in pair]) for pair in tests]
         scores = [
             np.concatenate([score(self._without(f, t, setting), self._in_fold[f]) for f in pair])
@@ -92,6 +98,17 @@ class Nest(Generic[Model]):
         return self._fits[key]
 
 
+def calibrating(labelled: Labelled, trial: int) -> Array:
+    """[validated rows] bool: those on whose answers a trial may calibrate and weigh."""
+    if trial == KEPT or labelled.teachers is not None:
+        return labelled.folds != trial
+    return np.isin(labelled.folds, _beside(trial))
+
+
 def set_aside(by_trial: Array, folds: Array) -> Array:
     """[N, ...] from [trials, N, ...]: each row's answer in the trial that set it aside."""
     return by_trial[folds, np.arange(len(folds))]
+
+
+def _beside(fold: int) -> tuple[int, int]:
+    return (fold - 1) % FOLDS, (fold + 1) % FOLDS

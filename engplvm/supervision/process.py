@@ -11,6 +11,7 @@ from engplvm.numerics.linalg import cholesky
 
 _EXACT_ROWS = 4000
 _INDUCING_POINTS = 2000
+_ROUNDING = 1e-5  # a hundred times that of a single-precision number
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Process:
         if len(points) <= _EXACT_ROWS:
             system, pull = covariance(scaled, scaled), outputs - mean
             system.flat[:: len(system) + 1] += noise
+            if noise > _ROUNDING * len(points):  # single precision takes half the time
+                system, pull = system.astype(np.float32), pull.astype(np.float32)
         else:
             inducing = scaled[:_INDUCING_POINTS]
             system = noise * covariance(inducing, inducing)
@@ -41,7 +44,7 @@ class Process:
                 pull += cross.T @ (outputs[rows] - mean)
             system.flat[:: len(system) + 1] += 1e-13 * system.trace()
         weights = cho_solve((cholesky(system)[0], True), pull, check_finite=False)
-        return cls(kernel, lengthscales, points[: len(weights)], weights, mean)
+        return cls(kernel, lengthscales, points[: len(weights)], weights.astype(float), mean)
 
     def predict(self, points: Array) -> Array:
         scaled = points / self.lengthscales, self.points / self.lengthscales

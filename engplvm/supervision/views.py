@@ -21,7 +21,7 @@ COLUMNS = "columns"  # stands for the design where a member's name is wanted
 MOST_COLUMNS = 60  # that are given a lengthscale each
 
 _FAINT = 0.1  # of a column's variance: an axis weaker than this is not whitened in full
-_LEADING_AXES = {"leading": 20, "coarse": 10}
+_LEADING_AXES = 20
 _FAR = 4.0  # times the typical radius of the points
 
 
@@ -110,7 +110,7 @@ def _linear_view(member: LinearMember, kind: str) -> Array:
         kind = "leading"
     if kind == "columns":
         return member.loadings / np.sqrt(wanted @ variance + 1e-100)
-    axes = _LEADING_AXES.get(kind)
+    axes = _LEADING_AXES if kind == "leading" else None
     wanted[axes or len(wanted) :] = 0
     if kind == "whitened":
         strength = wanted * len(member.noise) / (wanted.sum() + 1e-100)
@@ -126,6 +126,6 @@ def _design_view(design: Design, kind: str) -> Array:
     stretch = 1 / design.channels.span if kind == "ranged" else np.ones(loadings.shape[1])
     _, sds, axes = np.linalg.svd(loadings * stretch, full_matrices=False)
     if kind == "whitened":
-        sds, axes = sds[: _LEADING_AXES["leading"]], axes[: _LEADING_AXES["leading"]]
+        sds, axes = sds[:_LEADING_AXES], axes[:_LEADING_AXES]
         return axes.T / (sds + 1e-100) / np.sqrt(len(sds))
     return stretch[:, None] * axes.T / (np.linalg.norm(sds) + 1e-100)
