@@ -7,7 +7,7 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.gplvm.kernels import squared_distances
-from engplvm.regression.relevance import KERNEL, fit_relevance
+from engplvm.regression.relevance import KERNEL
 from engplvm.runtime import records
 from engplvm.supervision.forest import KEPT_STEP, KEPT_TREES, SCORED_STEP, SCORED_TREES, Forest
 from engplvm.supervision.learners import Learner, Setting
@@ -46,11 +46,6 @@ class SmoothProcess(Regressor):
     kind: str = "gp"
 
     settings = ((0.05, 2.0),)
-
-    @staticmethod
-    def tune(points: Array, truth: Array) -> Setting:
-        noise, lengthscales = fit_relevance(points, truth)
-        return noise, *lengthscales
 
     @classmethod
     def fit(cls, points: Array, truth: Array, setting: Setting) -> Self:

@@ -7,16 +7,17 @@ from engplvm.arrays import Array
 from engplvm.gplvm.kernels import kernel_named
 from engplvm.gplvm.kernels.base import NO_SHAPE
 from engplvm.numerics.linalg import inverse_factor
+from engplvm.supervision.learners import Setting
 
 KERNEL = "matern52"
 
-_EVALUATIONS = 30
+_EVALUATIONS, _REFINING_EVALUATIONS = 30, 10
 _LOG_LENGTHSCALE_SD = 1.5  # about their common mean
 _LENGTHSCALES, _NOISES = (0.02, 300.0), (1e-7, 100.0)
 
 
-def fit_relevance(points: Array, truth: Array) -> tuple[float, Array]:
-    """The noise, as a share of the signal, and a lengthscale for each axis."""
+def fit_relevance(points: Array, truth: Array, rough: Setting | None = None) -> Setting:
+    """The noise, as a share of the signal, and then a lengthscale for each axis."""
     centred, axes = truth - truth.mean(), points.shape[1]
 
     def loss(logs: Array) -> tuple[float, Array]:
@@ -25,12 +26,13 @@ def fit_relevance(points: Array, truth: Array) -> tuple[float, Array]:
         # In units of √N, so that the first step is a modest one.
         return (0.5 * away @ away - value) / unit, (away / _LOG_LENGTHSCALE_SD - gradient) / unit
 
-    unit, start = np.sqrt(len(points)), np.log(np.r_[0.05, np.full(axes, 2.0)])
-    bounds, options = np.log([_NOISES] + [_LENGTHSCALES] * axes), {"maxfun": _EVALUATIONS}
+    unit, start = np.sqrt(len(points)), np.log(rough or [0.05] + [2.0] * axes)
+    bounds = np.log([_NOISES] + [_LENGTHSCALES] * axes)
+    options = {"maxfun": _REFINING_EVALUATIONS if rough else _EVALUATIONS}
     found = minimize(
         loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-4, options=options
     )
-    return float(np.exp(found.x[0])), np.exp(found.x[1:])
+    return tuple(np.exp(found.x))
 
 
 def log_evidence(points: Array, centred: Array, logs: Array) -> tuple[float, Array]:
@@ -40,11 +42,11 @@ def log_evidence(points: Array, centred: Array, logs: Array) -> tuple[float, Arr
     """
     noise, scaled, count = np.exp(logs[0]), points / np.exp(logs[1:]), len(points)
     covariance, pull = kernel_named(KERNEL)(scaled, scaled, NO_SHAPE)
-    root, log_determinant = inverse_factor(covariance + noise * np.eye(count))
+    root, log_determinant = inverse_factor(covariance, noise)
     precision = root.T @ root
     weights = precision @ centred
     signal = centred @ weights / count + 1e-300
-    by_covariance = 0.5 * (np.outer(weights / signal, weights) - precision)
-    by_lengthscales = -2 * np.sum(pull(by_covariance)[0] * scaled, axis=0)
+    precision -= np.outer(weights / signal, weights)  # now -2 times the gradient by the covariance
+    by_lengthscales = np.sum(pull(precision)[0] * scaled, axis=0)
     value = -0.5 * (count * np.log(signal) + log_determinant)
-    return value, np.r_[noise * by_covariance.trace(), by_lengthscales]
+    return value, np.r_[-0.5 * noise * precision.trace(), by_lengthscales]

@@ -9,6 +9,7 @@ from engplvm.data import TrainingData
 from engplvm.regression.intervals import Signs, Widths
 from engplvm.regression.panel import Target, Voter, consensus, fit_weights, opinions_of
 from engplvm.regression.regressors import REGRESSORS, Regressor, SmoothProcess
+from engplvm.regression.relevance import fit_relevance
 from engplvm.supervision.folds import FOLDS, Labelled
 from engplvm.supervision.learners import Setting
 from engplvm.supervision.nesting import KEPT, Nest, calibrating, set_aside
@@ -43,9 +44,9 @@ def train_voter(
         rows, method = rows[: learner.most_rows], learner.fit_to_keep if keep else learner.fit
         return method(points[rows], truth[rows], setting)
 
-    def tuned(rows: Array, kept: bool) -> Setting:
-        rows = rows[: _KEPT_TUNING_ROWS if kept else _TUNING_ROWS]
-        return SmoothProcess.tune(points[rows], truth[rows])
+    def tuned(rows: Array, rough: Setting | None) -> Setting:
+        rows = rows[: _KEPT_TUNING_ROWS if rough else _TUNING_ROWS]
+        return fit_relevance(points[rows], truth[rows], rough)
 
     nest = Nest(labelled, fit)
     if tune and learner is SmoothProcess:

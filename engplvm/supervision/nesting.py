@@ -22,6 +22,7 @@ TRIALS = range(FOLDS + 1)
 KEPT = FOLDS  # the last trial
 
 _TUNING_ROWS, _TUNING_TEST_ROWS = 1500, 500  # of a long table
+_FEWEST_TUNING_ROWS = 250
 
 
 class Nest(Generic[Model]):
@@ -48,11 +49,19 @@ class Nest(Generic[Model]):
         by_setting = [self._losses(setting, score, loss) for setting in settings]
         return [settings[best] for best in np.argmin(by_setting, axis=0)]
 
-    def tune(self, tune: Callable[[Array, bool], Setting]) -> list[Setting]:
-        """Each trial's setting, as `tune(rows, kept)` finds it from the rows that it may see."""
+    def tune(self, tune: Callable[[Array, Setting | None], Setting]) -> list[Setting]:
+        """Each trial's setting, as `tune(rows, rough)` finds it from the rows that it may see.
+
+        The last trial is handed a `rough` setting to refine. The others share their searches,
+        where enough rows lie outside all their folds.
+        """
         if self._teachers is not None:
-            return [tune(self._teachers, True)] * len(TRIALS)
-        return [tune(np.flatnonzero(self._folds != trial), trial == KEPT) for trial in TRIALS]
+            return [tune(self._teachers, tune(self._teachers, None))] * len(TRIALS)
+        sharing = int(np.clip(FOLDS * (1 - _FEWEST_TUNING_ROWS / len(self._folds)), 1, 3))
+        groups = self._folds // sharing
+        found = [tune(np.flatnonzero(groups != each), None) for each in range(groups.max() + 1)]
+        kept = tune(np.arange(len(groups)), found[-1])
+        return [*(found[fold // sharing] for fold in range(FOLDS)), kept]
 
     def answers(self, chosen: list[Setting], answer: Callable[[Model, Array], Array]) -> Array:
         """[trials, validated rows, ...], by fits that saw neither the row nor the trial's fold.

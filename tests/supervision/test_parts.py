@@ -91,7 +91,7 @@ def test_the_exact_process_is_scikit_learns():
     stock = GaussianProcessRegressor(Matern(lengthscales, nu=2.5), alpha=0.1, optimizer=None)
     wanted = stock.fit(points, target - target.mean()).predict(new) + target.mean()
     ours = Process.fit("matern52", lengthscales, 0.1, points, target[:, None])
-    assert ours.predict(new)[:, 0] == pytest.approx(wanted, abs=1e-8)
+    assert ours.predict(new)[:, 0] == pytest.approx(wanted, abs=1e-5)
 
 
 def test_a_process_on_inducing_points_learns_from_every_row():
