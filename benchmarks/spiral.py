@@ -25,7 +25,7 @@ def paper_ensemble(train, labels, test, members):
     result, model = fit_ensemble(train, labels, dims=[2], members=members, fusion="vote")
     predictor, committee = model.predictor, model.supervisor.committee
     scores = predictor.units.to_model(test)
-    draws = [predictor.members[v.member].project(scores).latents.draws for v in committee.voters]
+    draws = [predictor.answerers[v.member].project(scores).latents.draws for v in committee.voters]
     opinions = np.array(
         [v.log_probabilities(own) for v, own in zip(committee.voters, draws, strict=True)]
     )
@@ -36,7 +36,7 @@ def paper_ensemble(train, labels, test, members):
         "members": opinions.argmax(axis=2),
         "vote": committee.fusion.log_probabilities(opinions).argmax(axis=1),
         "evidence": by_evidence.log_probabilities(opinions).argmax(axis=1),
-        "panels": [panel(predictor.members[voter.member].anchors, voter) for voter in voters],
+        "panels": [panel(predictor.answerers[voter.member].anchors, voter) for voter in voters],
         "rows": model.member_arrays(result["best_member"])["rows"],
     }
 

@@ -186,8 +186,8 @@ class Neighbours(Classifier):
 
 
 @dataclass(frozen=True)
-class LocalMembers(Classifier):
-    """By a row's misfit under a local member of each class."""
+class LocalPlanes(Classifier):
+    """By a row's misfit under a local plane of each class."""
 
     rows: ByClass
     count: int
@@ -281,7 +281,7 @@ CLASSIFIERS: dict[str, type[Classifier]] = {
         Logistic,
         Gaussians,
         Neighbours,
-        LocalMembers,
+        LocalPlanes,
         Trees,
         BoostedTrees,
         BayesianProcess,

@@ -9,7 +9,7 @@ from engplvm.classification.committee import Committee
 from engplvm.classification.tasks import Ballot, fuse_voters, train_voter
 from engplvm.data import TrainingData
 from engplvm.mcmc.held_out import Score
-from engplvm.prediction.members import LINEAR
+from engplvm.prediction.answerers import LINEAR
 from engplvm.runtime.calls import call, gather, need
 from engplvm.runtime.records import Record
 from engplvm.runtime.search import Plan

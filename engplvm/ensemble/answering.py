@@ -9,7 +9,7 @@ from engplvm.data import RowAnswers
 from engplvm.ensemble.supervised import Supervisor
 from engplvm.matrix import Matrix
 from engplvm.prediction.curved import CurvedMember
-from engplvm.prediction.linear import LinearMember
+from engplvm.prediction.linear import LinearModel
 from engplvm.prediction.predictor import Predictor
 from engplvm.prediction.projection import Projection, in_blocks
 from engplvm.supervision.views import COLUMNS
@@ -28,8 +28,8 @@ def answer(
             answers = merged(answers, predictor.fill(block, judged))
         projections = {}
         for name in heard_by(supervisor):
-            member, known = predictor.members[name], judged.opinions.get(name)
-            assert isinstance(member, CurvedMember | LinearMember)
+            member, known = predictor.answerers[name], judged.opinions.get(name)
+            assert isinstance(member, CurvedMember | LinearModel)
             projections[name] = known if isinstance(known, Projection) else member.project(scores)
         return supervisor.add_answers(answers, block, scores, projections)
 

@@ -15,13 +15,13 @@ from engplvm.ensemble.stored import Stored, StoredCell, StoredMember, cell_fits
 from engplvm.ensemble.supervised import Supervised, Supervisor, finish_supervised
 from engplvm.gplvm.fit import Fit
 from engplvm.matrix import Matrix
+from engplvm.prediction.answerers import BEST, SHEET, Projector
 from engplvm.prediction.axes import Axes
 from engplvm.prediction.cells import CellScorer
 from engplvm.prediction.embedding import Embedding, train_embedding
-from engplvm.prediction.members import BEST, SHEET, AnyMember
 from engplvm.prediction.predictor import Predictor
 from engplvm.prediction.projection import join
-from engplvm.prediction.tasks import Weighed, adopt_member, weigh_members
+from engplvm.prediction.tasks import Weighed, adopt_member, weigh_answerers
 from engplvm.prediction.units import Units
 from engplvm.runtime import records
 from engplvm.runtime.calls import both, call, gather, need
@@ -72,7 +72,7 @@ class _Ending:
     def answer(self) -> Plan[tuple[Stored, Record]]:
         """The model, and what it adds to the result."""
         (embedding, weighed), supervised = yield from both(self._embed(), self._supervise())
-        members = self.predictors.members | {SHEET: embedding.member} | supervised.members
+        members = self.predictors.answerers | {SHEET: embedding.member} | supervised.members
         supervisor, mixture, stack = supervised.supervisor, weighed.mixture, weighed.stack
 
         def predictor(names: set[str]) -> Predictor:
@@ -145,13 +145,13 @@ class _Ending:
             seed_for(self.spec.seed, "embedding"),
         )
         tests = self.predictors.tests | {SHEET: embedding.tested}
-        weighing = need(weigh_members, "weigh the members on held-out rows")
+        weighing = need(weigh_answerers, "weigh the answerers on held-out rows")
         return embedding, (yield from weighing(units, trial, tests, self.predictors.judges))
 
     def _supervise(self) -> Plan[Supervised]:
         best, spec, training = self._best, self.spec, self.predictors.training
         assert best.fit and best.rows is not None
-        ready: AnyMember = self.predictors.groundwork.linear  # unused if there are no labels
+        ready: Projector = self.predictors.groundwork.linear  # unused if there are no labels
         if self.data.labels is not None:
             adopting = need(adopt_member, "ready the best member for labels")
             ready = yield from adopting(self._units, best.rows, best.fit)
@@ -160,7 +160,7 @@ class _Ending:
         )
         return replace(supervised, members=supervised.members | {BEST: ready})
 
-    def _adopt(self, member: MemberState) -> Plan[AnyMember | None]:
+    def _adopt(self, member: MemberState) -> Plan[Projector | None]:
         assert member.fit and member.rows is not None
         adopting = call(adopt_member, "ready a member for labels")
         adopted = yield from adopting(self._units, member.rows, member.fit)

@@ -54,7 +54,7 @@ def _from_format_1(record: Record) -> Record:
     predictor = {
         "columns": old["columns"],
         "units": units,
-        "members": old["members"],
+        "answerers": old["members"],
         "embedder": "best",
         "mixture": density,
         "jury": Jury(density, 1.0, fill, 0 * ones),

@@ -1,4 +1,4 @@
-"""The members that answer for rows. They train while the search for the dimension runs.
+"""The models that answer for rows. They train while the search for the dimension runs.
 
 The dim that describes a table best is often too small for its gaps and its labels.
 """
@@ -11,8 +11,8 @@ from engplvm.arrays import Array
 from engplvm.data import TrainingData
 from engplvm.ensemble.prepare import Prepared
 from engplvm.ensemble.supervised import Training, train_supervised
-from engplvm.prediction.local import LocalMember
-from engplvm.prediction.members import LINEAR, Answerer
+from engplvm.prediction.answerers import LINEAR, Answerer
+from engplvm.prediction.local import Patchwork
 from engplvm.prediction.tasks import Groundwork, train_linear, train_local
 from engplvm.prediction.trial import FOLDS, Tested, Trial
 from engplvm.runtime.calls import both, call, gather, need
@@ -24,18 +24,18 @@ _MOST_CELLS = 60_000_000  # in a table with more, only the searched columns are 
 _WIDE = 2000
 _LINEAR_ROWS, _LINEAR_CELLS, _SAMPLED_CELLS = 3000, 2_500_000, 30_000_000
 _LOCAL_ROWS = 20_000 * FOLDS
-_LOCAL_MEMBERS = 6  # in pairs of a sharp one and a smooth one
+_PATCHWORKS = 6  # in pairs of a sharp one and a smooth one
 _LOCAL_STEP = 2.25  # each pair has this many times fewer patches than the last
 _ROWS_A_PATCH = 3.0  # in the finest, times the root of the number of channels
 _MOST_PATCHES, _MOST_LOCAL_NUMBERS = 1200, 1_000_000
-_FULL_LADDER, _WIDEST_LOCAL = 100, 400  # channels: between these, two local members must do
+_FULL_LADDER, _WIDEST_LOCAL = 100, 400  # channels: between these, two patchworks must do
 _MOST_JUDGING_NUMBERS = 200_000  # a judge goes with every task that answers for rows
 
 
 @dataclass(frozen=True)
 class Predictors:
     groundwork: Groundwork
-    members: dict[str, Answerer]
+    answerers: dict[str, Answerer]
     tests: dict[str, Tested]  # of those that fill gaps
     judges: list[str]  # those that also give densities
     training: Training = field(default_factory=Training)
@@ -52,14 +52,14 @@ def train_predictors(
     status.expected_tasks["predictors"] = 6 + len(ladder)
     trial = Trial.of(rows, coding.owners, np.random.default_rng(seed_for(spec.seed, "trial")))
     count = min(max(_LINEAR_ROWS, _LINEAR_CELLS // channels), _SAMPLED_CELLS // len(data.columns))
-    groundwork, tested = yield from need(train_linear, "train the linear member")(
+    groundwork, tested = yield from need(train_linear, "train the linear model")(
         coding, rows[:count], trial
     )
 
-    def local(rung: int, patches: int) -> Plan[tuple[LocalMember, Tested] | Failure]:
-        # On a very long table, each member learns from rows of its own.
+    def local(rung: int, patches: int) -> Plan[tuple[Patchwork, Tested] | Failure]:
+        # On a very long table, each patchwork learns from rows of its own.
         own = rows if len(rows) <= _LOCAL_ROWS else _shard(rows, rung)
-        return call(train_local, f"train a local member of {patches} patches")(
+        return call(train_local, f"train a patchwork of {patches} patches")(
             groundwork, own, patches, rung % 2 == 1, seed_for(spec.seed, "local", rung)
         )
 
@@ -67,23 +67,23 @@ def train_predictors(
         train_supervised(spec, data, status, groundwork.units, groundwork.linear),
         gather(local(*each) for each in enumerate(ladder)),
     )
-    members: dict[str, Answerer] = {LINEAR: groundwork.linear}
+    answerers: dict[str, Answerer] = {LINEAR: groundwork.linear}
     tests, judges = {LINEAR: tested}, [LINEAR]
     for rung, outcome in enumerate(trained):
         if not isinstance(outcome, Failure):
             name = f"local_{rung + 1}"
-            members[name], tests[name] = outcome
+            answerers[name], tests[name] = outcome
             judges += [name] * (outcome[0].patches.precisions.size <= _MOST_JUDGING_NUMBERS)
-    return Predictors(groundwork, members, tests, judges, training)
+    return Predictors(groundwork, answerers, tests, judges, training)
 
 
 def _patch_counts(rows: int, channels: int) -> list[int]:
-    """Of each local member, the finest first."""
+    """Of each patchwork, the finest first."""
     if channels > _WIDEST_LOCAL:
         return []
     affordable = min(_MOST_PATCHES, _MOST_LOCAL_NUMBERS / channels**2)
     finest = min(rows / (_ROWS_A_PATCH * channels**0.5), affordable)
-    rungs = np.arange(_LOCAL_MEMBERS if channels <= _FULL_LADDER else 2)
+    rungs = np.arange(_PATCHWORKS if channels <= _FULL_LADDER else 2)
     return [
         count
         for count in np.round(finest / _LOCAL_STEP ** (rungs // 2)).astype(int).tolist()

@@ -15,8 +15,8 @@ from engplvm.classification.plan import Candidate
 from engplvm.classification.released import committee_record
 from engplvm.data import RowAnswers, TrainingData
 from engplvm.ensemble.findings import Findings, MemberState
-from engplvm.prediction.linear import LinearMember
-from engplvm.prediction.members import BEST, LINEAR, AnyMember
+from engplvm.prediction.answerers import BEST, LINEAR, Projector
+from engplvm.prediction.linear import LinearModel
 from engplvm.prediction.projection import Projection
 from engplvm.prediction.units import Units
 from engplvm.regression.panel import Panel
@@ -32,7 +32,7 @@ from engplvm.supervision.lessons import Lessons, choose_rows, fit_design
 from engplvm.supervision.views import COLUMNS, Source
 
 # Makes a member of the search ready for new rows, or gives None if that fails.
-Adopt = Callable[[MemberState], Plan[AnyMember | None]]
+Adopt = Callable[[MemberState], Plan[Projector | None]]
 
 _LEAST_WEIGHT = 1e-3  # of the heaviest member's, to be worth a classifier
 _THOROUGH_ITERATIONS = 100  # a spec that allows fewer gets no tuning
@@ -109,7 +109,7 @@ class Training:
 class Supervised:
     supervisor: Supervisor
     result: Record  # JSON, to add to the job's result
-    members: dict[str, AnyMember] = field(default_factory=dict)  # further ones that it needs
+    members: dict[str, Projector] = field(default_factory=dict)  # further ones that it needs
 
 
 def train_supervised(
@@ -117,7 +117,7 @@ def train_supervised(
     data: TrainingData,
     status: Status,
     units: Units,
-    linear: LinearMember,
+    linear: LinearModel,
 ) -> Plan[Training]:
     asked = (data.labels is not None) + (data.target is not None)
     if not asked:
@@ -159,7 +159,7 @@ def finish_supervised(
     data: TrainingData,
     training: Training,
     findings: Findings,
-    best: AnyMember,
+    best: Projector,
     adopt: Adopt,
 ) -> Plan[Supervised]:
     """`best` is the member that embeds the table, made ready for new rows."""
@@ -168,7 +168,7 @@ def finish_supervised(
     if training.classes is None:
         return Supervised(supervisor, result)
     lessons, stacking = training.classes.lessons, spec.fusion == "stacking"
-    adopted: dict[str, AnyMember] = {}
+    adopted: dict[str, Projector] = {}
 
     def candidate(index: int) -> Plan[Candidate | None]:
         member, is_best = findings.members[index], index == findings.best

@@ -13,7 +13,7 @@ from engplvm.matrix import Matrix
 from engplvm.prediction.curved import CurvedMember, on_channels
 from engplvm.prediction.embedding import sheet_of
 from engplvm.prediction.projection import in_blocks
-from engplvm.prediction.sheets import SheetMember
+from engplvm.prediction.sheets import SheetModel
 from engplvm.prediction.units import Coded, Units
 
 _ROUNDS = 3
@@ -22,7 +22,7 @@ _ROUNDS = 3
 @dataclass(frozen=True)
 class CellScorer:
     units: Units
-    members: list[CurvedMember | SheetMember | None]  # None stands for the cell of dim 0
+    members: list[CurvedMember | SheetModel | None]  # None stands for the cell of dim 0
     noise: Array  # [C], of that cell
 
     @classmethod
@@ -31,14 +31,14 @@ class CellScorer:
         rows, count = units.coded(values), len(values)
         scores = with_affordable_gaps(rows.scores)
 
-        def member(fit: Fit) -> CurvedMember | SheetMember:
+        def member(fit: Fit) -> CurvedMember | SheetModel:
             fit = replace(fit, mean=fit.mean[:count], variance=fit.variance[:count])
             if not units.stepped:
                 return CurvedMember.from_fit(scores, on_channels(fit, scores.shape[1]))
             # With Gaussian noise, a dim would gain by bending that noise into steps.
             points, rng = len(fit.inducing), np.random.default_rng(0)
             sheet = refine(sheet_of(rows, fit), rows.cells, points, _ROUNDS, rng, rows.prior)
-            return SheetMember(sheet, units.attenuation)
+            return SheetModel(sheet, units.attenuation)
 
         observed = Observed.of(scores, shared_variances=False)
         noise = np.maximum(
@@ -58,7 +58,7 @@ class CellScorer:
 
         return in_blocks(score, values, max(values.shape[1] // 4, 500))
 
-    def _log_density(self, member: CurvedMember | SheetMember | None, rows: Coded) -> Array:
+    def _log_density(self, member: CurvedMember | SheetModel | None, rows: Coded) -> Array:
         if isinstance(member, CurvedMember):
             return member.log_density(rows.scores)
         if member:

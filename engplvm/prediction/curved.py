@@ -19,8 +19,8 @@ from engplvm.numerics.fast_exp import exp_in_place
 from engplvm.prediction.modes import (
     LOG_2PI,
     Local,
-    climb,
     differences,
+    find_mode,
     linearise,
     log_likelihood,
     log_prior,
@@ -99,7 +99,7 @@ class CurvedMember:
     def _project_narrowed(self, values: Array) -> Projection:
         narrowing, member = self._narrowed
         sample = member._sample(*narrowing.rows(values))
-        mode = linearise(self.mapping, sample.mode.point, values, np.ones(values.shape))
+        mode = linearise(self.mapping, sample.mode.mean, values, np.ones(values.shape))
         moments, latents = (values - mode.residuals, mode.variance), member._latents(sample)
         return Projection(sample.log_density, *moments, surprise_at(mode), latents=latents)
 
@@ -121,11 +121,11 @@ class CurvedMember:
         starts = np.r_[prior, self.anchors]
         at_starts = np.hstack([present, present * filled, present * filled**2]) @ self._start_terms
         best = np.argmax(at_starts + log_prior(starts), axis=1)
-        mode = climb(self._quick_mapping, starts[best], filled, present)
+        mode = find_mode(self._quick_mapping, starts[best], filled, present)
 
-        root = np.linalg.cholesky(mode.information) / _WIDENING
+        root = np.linalg.cholesky(mode.precision) / _WIDENING
         unit = fixed_draws(_LOCAL_DRAWS, dim)
-        draws = mode.point[:, None] + unit @ np.linalg.inv(root)
+        draws = mode.mean[:, None] + unit @ np.linalg.inv(root)
         moments = predict_each(self.mapping, draws)
         at_draws = log_likelihood(filled[:, None] - moments[0], moments[1], present[:, None])
 
@@ -134,7 +134,7 @@ class CurvedMember:
         local_to_prior = log_height + np.hstack(
             [
                 log_prior(unit) - log_prior(draws),
-                _log_gaussians(prior, mode.point, root) - log_prior(prior),
+                _log_gaussians(prior, mode.mean, root) - log_prior(prior),
             ]
         )
         counts = len(unit) * exp_in_place(np.minimum(local_to_prior, 500)) + len(prior)

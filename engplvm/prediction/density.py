@@ -1,4 +1,4 @@
-"""A row's density: a mixture of the members', weighed on held-out rows."""
+"""A row's density: a mixture of the answerers', weighed on held-out rows."""
 
 from collections.abc import Mapping
 
@@ -10,11 +10,11 @@ from engplvm.prediction.projection import Opinion
 
 
 def mixture_weights(opinions: Mapping[str, Opinion]) -> dict[str, float]:
-    """By EM, with half a row for each member beforehand."""
-    by_member = np.column_stack([opinion.log_density for opinion in opinions.values()])
+    """By EM, with half a row for each answerer beforehand."""
+    by_answerer = np.column_stack([opinion.log_density for opinion in opinions.values()])
     weights = np.ones(len(opinions))
     for _ in range(50):
-        weights = softmax(by_member + np.log(weights), axis=1).sum(axis=0) + 0.5
+        weights = softmax(by_answerer + np.log(weights), axis=1).sum(axis=0) + 0.5
     return dict(zip(opinions, (weights / weights.sum()).tolist(), strict=True))
 
 

@@ -13,7 +13,7 @@ from engplvm.gplvm.sheet import Sheet, refine
 from engplvm.prediction.alignment import Alignment
 from engplvm.prediction.axes import Axes, describe, turned_to_be_read
 from engplvm.prediction.curved import on_channels
-from engplvm.prediction.sheets import SheetMember
+from engplvm.prediction.sheets import SheetModel
 from engplvm.prediction.trial import Tested, Trial, folds_of
 from engplvm.prediction.units import Coded, Units
 
@@ -29,7 +29,7 @@ _DESCRIBED_CELLS = 4_000_000
 
 @dataclass(frozen=True)
 class Embedding:
-    member: SheetMember
+    member: SheetModel
     tested: Tested
     axes: Axes
     alignment: Alignment | None
@@ -66,7 +66,7 @@ def train_embedding(
     sheet = turned_to_be_read(sheet, units.spread, main_dims, coded.prior.anchored)
     member, points = _ready(sheet, units), len(sheet.mapping.inducing)
 
-    def without(fold: int) -> SheetMember:
+    def without(fold: int) -> SheetModel:
         if len(rows) >= _UNSWAYED * points:
             return member
         kept = np.flatnonzero(folds_of(len(rows)) != fold)
@@ -87,6 +87,6 @@ def train_embedding(
     return Embedding(member, tested, describe(sheet, data, units, described), alignment)
 
 
-def _ready(sheet: Sheet, units: Units) -> SheetMember:
+def _ready(sheet: Sheet, units: Units) -> SheetModel:
     kept = Sheet(sheet.mapping, sheet.latents[:_KEPT_ROWS], sheet.latent_variance[:_KEPT_ROWS])
-    return SheetMember(kept, units.attenuation)
+    return SheetModel(kept, units.attenuation)

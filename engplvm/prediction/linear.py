@@ -1,6 +1,6 @@
 """A GPLVM with a linear kernel, whose fit and projections have closed forms (Lawrence, 2005).
 
-It can afford a hundred dims, so it keeps the faint directions that a curved member calls noise.
+It can afford a hundred dims, so it keeps the faint directions that a member calls noise.
 """
 
 from dataclasses import dataclass
@@ -36,17 +36,17 @@ class _Posterior(NamedTuple):
 
 
 @dataclass(frozen=True)
-class LinearMember:
+class LinearModel:
     """A row is centre + x loadings + noise, with x ~ N(0, I)."""
 
     centre: Array  # [D]
     loadings: Array  # [Q, D]
     noise: Array  # [D]
 
-    def shrunk(self, share: float) -> "LinearMember":
+    def shrunk(self, share: float) -> "LinearModel":
         """With this share of each column's signal called noise instead."""
         moved = share * np.sum(self.loadings**2, axis=0)
-        return LinearMember(self.centre, self.loadings * np.sqrt(1 - share), self.noise + moved)
+        return LinearModel(self.centre, self.loadings * np.sqrt(1 - share), self.noise + moved)
 
     def project(self, values: Array) -> Projection:
         return in_blocks(self._project, values, len(self.centre))
@@ -128,20 +128,20 @@ class LinearMember:
         return unit[:, :dim], unit[:, dim:] * np.sqrt(self.noise)
 
 
-def fit_linear(values: Array, shrinkage: float, rounds: int) -> LinearMember:
+def fit_linear(values: Array, shrinkage: float, rounds: int) -> LinearModel:
     """By EM where there are gaps. The variance of a filled gap goes to its column's noise."""
     gaps = np.isnan(values)
     counts = np.maximum(np.sum(~gaps, axis=0), 1)
     filled = np.where(gaps, np.nansum(values, axis=0) / counts, values)
-    member = _principal_axes(filled, gaps.mean(axis=0) * np.mean(filled**2, axis=0))
+    model = _principal_axes(filled, gaps.mean(axis=0) * np.mean(filled**2, axis=0))
     for _ in range(rounds if gaps.any() else 0):
-        opinion = member.shrunk(shrinkage).opine(values)
+        opinion = model.shrunk(shrinkage).opine(values)
         filled = np.where(gaps, opinion.expected, values)
-        member = _principal_axes(filled, np.mean(gaps * opinion.variance, axis=0))
-    return member
+        model = _principal_axes(filled, np.mean(gaps * opinion.variance, axis=0))
+    return model
 
 
-def _principal_axes(filled: Array, hidden_variance: Array) -> LinearMember:
+def _principal_axes(filled: Array, hidden_variance: Array) -> LinearModel:
     centred = filled - filled.mean(axis=0)
     scores = _leading_scores(centred, max(1, min(_MOST_DIMS, filled.shape[1], len(filled) - 1)))
     lengths = np.linalg.norm(scores, axis=0)
@@ -152,7 +152,7 @@ def _principal_axes(filled: Array, hidden_variance: Array) -> LinearMember:
     left_over = np.maximum(variance - np.sum(loadings**2, axis=0), 0)
     # A column that hardly varies among these rows may vary more in others.
     floor = 1e-6 * np.maximum(variance, np.mean(filled**2) or 1.0)
-    return LinearMember(filled.mean(axis=0), loadings, left_over + hidden_variance + floor)
+    return LinearModel(filled.mean(axis=0), loadings, left_over + hidden_variance + floor)
 
 
 def _leading_scores(centred: Array, dim: int) -> Array:

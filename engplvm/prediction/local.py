@@ -54,7 +54,7 @@ class Moments:
 
 
 @dataclass(frozen=True)
-class LocalMember:
+class Patchwork:
     patches: Gaussians
     variances: Array  # [K, C]: their diagonals, by which a row finds its nearest patches
     shares: Array  # [K]
@@ -62,7 +62,7 @@ class LocalMember:
     @classmethod
     def from_moments(
         cls, moments: Moments, spread: Array, shrinkage: float, smooth: bool
-    ) -> "LocalMember":
+    ) -> "Patchwork":
         """`spread` [C] is the channels' sd, and `shrinkage` the share of correlations to drop."""
         kept = moments.counts >= min(_FEWEST_ROWS, moments.counts.max())
         counts, sums = moments.counts[kept], moments.sums[kept]

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from engplvm.arrays import Array
+from engplvm.gplvm.climbing import climb
 from engplvm.gplvm.mapping import Mapping
 from engplvm.prediction.projection import surprises
 
-_MOST_STEPS = 15
-_SMALL_GAIN = 0.02  # nats
+_MOST_STEPS, _LONGEST_STEP = 15, 2.0
 _DIFFERENCE = 1e-4
 LOG_2PI = np.log(2 * np.pi)
 
@@ -17,10 +17,10 @@ LOG_2PI = np.log(2 * np.pi)
 class Local(NamedTuple):
     """The mapping, linearised at one latent point a row."""
 
-    point: Array  # [N, Q]
+    mean: Array  # [N, Q]
     log_joint: Array  # [N]
     gradient: Array  # [N, Q]
-    information: Array  # [N, Q, Q]
+    precision: Array  # [N, Q, Q]
     residuals: Array  # [N, D]
     variance: Array  # [N, D]
     slopes: Array  # [N, Q, D], of the mean, 0 in the gaps
@@ -69,30 +69,18 @@ def linearise(mapping: Mapping, point: Array, filled: Array, present: Array) -> 
     )
 
 
-def climb(mapping: Mapping, start: Array, filled: Array, present: Array) -> Local:
-    """Fisher scoring, in which each row has its own step size and stops on its own."""
-    state = linearise(mapping, start, filled, present)
-    rows, size = np.arange(len(start)), np.ones(len(start))
-    for _ in range(_MOST_STEPS):
-        step = np.linalg.solve(state.information[rows], state.gradient[rows, :, None])[..., 0]
-        step *= size[rows, None] / np.maximum(np.linalg.norm(step, axis=1, keepdims=True) / 2, 1)
-        promising = np.sum(step * state.gradient[rows], axis=1) > 2 * _SMALL_GAIN
-        rows, step = rows[promising], step[promising]
-        if not len(rows):
-            break
-        trial = linearise(mapping, state.point[rows] + step, filled[rows], present[rows])
-        better = trial.log_joint > state.log_joint[rows]
-        for kept, tried in zip(state, trial, strict=True):
-            kept[rows[better]] = tried[better]
-        size[rows] = np.where(better, np.minimum(1.5 * size[rows], 1), size[rows] / 3)
-    return state
+def find_mode(mapping: Mapping, start: Array, filled: Array, present: Array) -> Local:
+    def at(points: Array, rows: Array | slice) -> Local:
+        return linearise(mapping, points, filled[rows], present[rows])
+
+    return climb(at, start, _MOST_STEPS, _LONGEST_STEP)
 
 
 def surprise_at(mode: Local) -> Array:
     """In the linear model that touches the mapping at the mode."""
     slopes, weighted = mode.slopes, mode.slopes / mode.variance[:, None]
     gain = np.linalg.inv(weighted @ slopes.swapaxes(1, 2) + np.eye(slopes.shape[1])) @ slopes
-    targets = mode.residuals + np.einsum("nq,nqd->nd", mode.point, slopes)
+    targets = mode.residuals + np.einsum("nq,nqd->nd", mode.mean, slopes)
     fitted = np.einsum("nqd,nd->nq", gain, targets / mode.variance)
     residuals = targets - np.einsum("nq,nqd->nd", fitted, slopes)
     return surprises(residuals, mode.variance, np.sum(gain * slopes, axis=1))

@@ -3,7 +3,7 @@
 Three measures are each put in sds of ordinary rows, and the largest is the score:
 
 - how far the row's density falls short of what its pattern of gaps should have;
-- its oddest value, judged with that value left out, since a member can often reconstruct a wrong
+- its oddest value, judged with that value left out, since an answerer can often reconstruct a wrong
   one by moving the row to an empty part of the latent space;
 - its distance from the table's centre, since odd rows that are alike make each other likely.
 """
@@ -14,8 +14,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engplvm.arrays import Array
+from engplvm.prediction.answerers import LINEAR, SHEET
 from engplvm.prediction.density import mixed_log_density
-from engplvm.prediction.members import LINEAR, SHEET
 from engplvm.prediction.projection import Opinion
 from engplvm.prediction.units import Coded
 
@@ -38,14 +38,14 @@ class Oddity:
 
     present: Array  # [N, C]
     log_density: Array  # [N], by the jury
-    misfit: Array  # [N]: χ² if the jury were no better than the linear member
+    misfit: Array  # [N]: χ² if the jury were no better than the linear model
     surprise: Array  # [N, C]
     distance: Array  # [N]
 
 
 @dataclass(frozen=True)
 class Jury:
-    """The members that judge rows."""
+    """The answerers that judge rows."""
 
     weights: dict[str, float]
     power: float  # of the mean of their densities
@@ -54,7 +54,7 @@ class Jury:
 
     @classmethod
     def of(cls, judges: list[str], rows: Coded, spread: Array) -> "Jury":
-        """The sheet has half the say. No one member can excuse a row, as it could in a mixture."""
+        """The sheet has half the say. No one answerer can excuse a row, as it could in a mixture."""
         others = [name for name in judges if name not in (LINEAR, SHEET)] or [LINEAR]
         weights = {SHEET: 0.5} | dict.fromkeys(others, 0.5 / len(others))
         as_scores = -0.5 * ((rows.scores / spread) ** 2 + np.log(2 * np.pi * spread**2))
@@ -85,7 +85,7 @@ class Jury:
 class Ordinary:
     """What training rows are like."""
 
-    gain: float  # the misfit that the other members save a complete row
+    gain: float  # the misfit that the other answerers save a complete row
     centres: Array  # [3]: where each measure scores 0
     spreads: Array  # [3]
     scores: Array  # those rows' own, in rising order

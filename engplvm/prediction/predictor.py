@@ -1,4 +1,4 @@
-"""Every answer for a row, from the members, their mixture and their stack."""
+"""Every answer for a row, from the answerers, their mixture and their stack."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -9,14 +9,14 @@ import numpy as np
 from engplvm.arrays import Array
 from engplvm.data import RowAnswers
 from engplvm.prediction.alignment import Alignment
+from engplvm.prediction.answerers import LINEAR, Answerer, opinion_of
 from engplvm.prediction.curved import CurvedMember
 from engplvm.prediction.density import mixed_log_density
 from engplvm.prediction.fills import filled
-from engplvm.prediction.linear import LinearMember
-from engplvm.prediction.members import LINEAR, Answerer, opinion_of
+from engplvm.prediction.linear import LinearModel
 from engplvm.prediction.outliers import Jury, Oddity, Ordinary, suspects
 from engplvm.prediction.projection import Opinion, Projection, in_blocks
-from engplvm.prediction.sheets import SheetMember
+from engplvm.prediction.sheets import SheetModel
 from engplvm.prediction.stacking import Z_95, Belief, Stack
 from engplvm.prediction.units import Coded, Units
 
@@ -27,7 +27,7 @@ _BROKEN_SCORE = 10.0
 class Judged(NamedTuple):
     answers: RowAnswers  # all but the fills
     rows: Coded
-    opinions: dict[str, Opinion]  # of the members that those answers needed
+    opinions: dict[str, Opinion]  # of the answerers that those answers needed
 
 
 @dataclass(frozen=True)
@@ -36,25 +36,25 @@ class Predictor:
 
     columns: list[str]
     units: Units
-    members: dict[str, Answerer]
-    embedder: str  # the member whose latents are the embedding
-    mixture: dict[str, float]  # the members' weights in a density
+    answerers: dict[str, Answerer]
+    embedder: str  # the answerer whose latents are the embedding
+    mixture: dict[str, float]  # the answerers' weights in a density
     stack: Stack
     jury: Jury
     ordinary: Ordinary
     alignment: Alignment | None = None
 
     @property
-    def linear(self) -> LinearMember:
-        member = self.members[LINEAR]
-        assert isinstance(member, LinearMember)
-        return member
+    def linear(self) -> LinearModel:
+        answerer = self.answerers[LINEAR]
+        assert isinstance(answerer, LinearModel)
+        return answerer
 
     @property
-    def embedding(self) -> CurvedMember | SheetMember:
-        member = self.members[self.embedder]
-        assert isinstance(member, CurvedMember | SheetMember)
-        return member
+    def embedding(self) -> CurvedMember | SheetModel:
+        answerer = self.answerers[self.embedder]
+        assert isinstance(answerer, CurvedMember | SheetModel)
+        return answerer
 
     def judge(self, values: Array) -> Judged:
         """Where the rows lie, and how likely and how odd they are."""
@@ -113,7 +113,7 @@ class Predictor:
         return filled(self.units, unknown, np.arange(len(latents)), belief)
 
     def _opinions(self, names: Iterable[str], rows: Coded) -> dict[str, Opinion]:
-        return {name: opinion_of(self.members[name], rows) for name in names}
+        return {name: opinion_of(self.answerers[name], rows) for name in names}
 
     def _log_density(self, rows: Coded, opinions: dict[str, Opinion]) -> Array:
         """p(exact cells) from the mixture, times P(the other cells | those) from the embedding."""

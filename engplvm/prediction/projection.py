@@ -1,4 +1,4 @@
-"""What one member says about rows, and the sums that every kind of member shares."""
+"""What one answerer says about rows, and the sums that every kind of answerer shares."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -29,7 +29,7 @@ class Latents:
 
 @dataclass(frozen=True)
 class Opinion:
-    """What one member says of N rows of scores."""
+    """What one answerer says of N rows of scores."""
 
     log_density: Array  # [N], of the values that are present
     expected: Array  # [N, C]: in a gap, the score's mean and
@@ -37,7 +37,7 @@ class Opinion:
     surprise: Array | None = (
         None  # [N, C]: each value in sds from what the rest of its row suggests
     )
-    misfit: Array | None = None  # [N]: the squared Mahalanobis distance, under a linear member
+    misfit: Array | None = None  # [N]: the squared Mahalanobis distance, under a linear model
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,7 +17,7 @@ _SMALL_STEP = 0.01  # sds
 
 
 @dataclass(frozen=True)
-class SheetMember:
+class SheetModel:
     sheet: Sheet
     attenuation: Array  # [C]: it predicts z, and this turns that into a prediction of the score
 

@@ -1,4 +1,4 @@
-"""The members' predictions of a gap, stacked and calibrated on cells that were hidden from them."""
+"""The answerers' predictions of a gap, stacked and calibrated on cells that were hidden from them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from engplvm.prediction.units import Coded, Units
 
 Z_95 = float(ndtri(0.975))
 
-_EVEN_CELLS = 10  # the weight of the belief that the members are equally good
+_EVEN_CELLS = 10  # the weight of the belief that the answerers are equally good
 _POOLED_CELLS = 100  # and of the belief that a column is like the others
 _AIMED_AT = 0.96  # the stack is tuned on the same cells, so it covers about a point less of others
 _REACHES = 1.2, 4.0
@@ -35,12 +35,12 @@ class Belief(NamedTuple):
 
 @dataclass(frozen=True)
 class Stack:
-    """z ~ N(offset + gain × mean, floor + factor × variance), for the members' pooled moments.
+    """z ~ N(offset + gain × mean, floor + factor × variance), for the answerers' pooled moments.
 
-    Members predict scores. The score of a level is flatter than its z, and the gain undoes that.
+    Answerers predict scores. The score of a level is flatter than its z, and the gain undoes that.
     """
 
-    weights: dict[str, Array]  # [C] for each member, summing to 1
+    weights: dict[str, Array]  # [C] for each answerer, summing to 1
     gain: Array  # [C], as are the rest
     offset: Array
     floor: Array
@@ -54,10 +54,10 @@ class Stack:
 
 
 def fit_stack(opinions: dict[str, Opinion], truth: Coded, units: Units) -> Stack:
-    """`truth` holds the cells that were hidden from the members, and has gaps elsewhere."""
+    """`truth` holds the cells that were hidden from the answerers, and has gaps elsewhere."""
     errors = np.array([opinion.expected - truth.scores for opinion in opinions.values()])
-    by_member = dict(zip(opinions, _weights(errors, units.coding.owners), strict=True))
-    weights = {name: own for name, own in by_member.items() if own.any()}
+    by_answerer = dict(zip(opinions, _weights(errors, units.coding.owners), strict=True))
+    weights = {name: own for name, own in by_answerer.items() if own.any()}
     mean, variance = _pooled(weights, opinions)
     hidden = truth.cells.present
     stack = _calibrated(
@@ -75,12 +75,12 @@ def _pooled(weights: dict[str, Array], opinions: Mapping[str, Opinion]) -> tuple
 
 
 def _weights(errors: Array, owners: Array) -> Array:
-    """[members, C], with the least squared error in each column. Errors are [members, N, C]."""
+    """[answerers, C], with the least squared error in each column. Errors are [answerers, N, C]."""
     by_channel = np.nan_to_num(errors).transpose(2, 0, 1)
     columns, firsts, column_of = np.unique(owners, return_index=True, return_inverse=True)
     grams = np.add.reduceat(by_channel @ by_channel.swapaxes(1, 2), firsts)
     counts = np.sum(~np.isnan(errors[0]), axis=0)[firsts]
-    # A column's errors count in units of its best member's, so that all columns have a say.
+    # A column's errors count in units of its best answerer's, so that all columns have a say.
     grams *= (counts / (np.einsum("dmm->dm", grams).min(axis=1) + 1e-100))[:, None, None]
     pooled = (grams.sum(axis=0) + _EVEN_CELLS * np.eye(len(errors))) / max(counts.sum(), 1)
     found = np.empty((len(columns), len(errors)))

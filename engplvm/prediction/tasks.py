@@ -1,6 +1,6 @@
-"""Tasks that train the members that answer for rows, and weigh them.
+"""Tasks that train the answerers that answer for rows, and weigh them.
 
-Each takes `rows` of the table in their shuffled order, and tests its member on the trial.
+Each takes `rows` of the table in their shuffled order, and tests its answerer on the trial.
 """
 
 from dataclasses import dataclass
@@ -13,11 +13,11 @@ from engplvm.gplvm.coding import Coding
 from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.gaps import with_affordable_gaps
 from engplvm.gplvm.moves import with_inducing_points
+from engplvm.prediction.answerers import SHEET
 from engplvm.prediction.curved import CurvedMember, on_channels
 from engplvm.prediction.density import mixture_weights
-from engplvm.prediction.linear import LinearMember, fit_linear
-from engplvm.prediction.local import LocalMember, Moments, first_moments
-from engplvm.prediction.members import SHEET
+from engplvm.prediction.linear import LinearModel, fit_linear
+from engplvm.prediction.local import Moments, Patchwork, first_moments
 from engplvm.prediction.outliers import Jury, Ordinary
 from engplvm.prediction.projection import Opinion
 from engplvm.prediction.stacking import Stack, fit_stack
@@ -34,11 +34,11 @@ _BLOCK_CELLS = 400_000
 
 @dataclass(frozen=True)
 class Groundwork:
-    """What the other members start from."""
+    """What the other answerers start from."""
 
     units: Units
     trial: Trial
-    linear: LinearMember
+    linear: LinearModel
     shrinkage: float  # the share of the channels' correlations that held-out rows do not bear out
 
 
@@ -48,7 +48,7 @@ class Weighed:
     stack: Stack
     jury: Jury
     ordinary: Ordinary  # new rows
-    seen: Ordinary  # rows that the members were fitted to, which look less odd
+    seen: Ordinary  # rows that the answerers were fitted to, which look less odd
 
 
 def train_linear(
@@ -59,7 +59,7 @@ def train_linear(
     scores, folds = units.to_model(values), folds_of(len(rows))
     tried, rounds = units.coded(data.values[trial.rows]), 4 if scores.shape[1] <= _NARROW else 1
 
-    def understudies(share: float, rounds: int) -> dict[int, LinearMember]:
+    def understudies(share: float, rounds: int) -> dict[int, LinearModel]:
         return {f: fit_linear(scores[folds != f], share, rounds) for f in trial.tried_folds}
 
     def held_out_density(share: float) -> float:
@@ -71,17 +71,17 @@ def train_linear(
     if rounds > 1 and np.isnan(scores).any():
         rounds *= 2 if share < 0.1 else 1  # EM is slow where the channels are nearly collinear
         without = understudies(share, rounds)
-    member = fit_linear(scores, share, rounds).shrunk(share)
-    tested = trial.test(tried, member, lambda fold: without[fold].shrunk(share))
-    return Groundwork(units, trial, member, share), tested
+    answerer = fit_linear(scores, share, rounds).shrunk(share)
+    tested = trial.test(tried, answerer, lambda fold: without[fold].shrunk(share))
+    return Groundwork(units, trial, answerer, share), tested
 
 
 def train_local(
     data: TrainingData, groundwork: Groundwork, rows: Array, patches: int, smooth: bool, seed: int
-) -> tuple[LocalMember, Tested]:
+) -> tuple[Patchwork, Tested]:
     """Each understudy starts afresh, since a patch has too few rows to forget any of them.
 
-    The member is the last understudy, with the rows added that it lacked.
+    The answerer is the last understudy, with the rows added that it lacked.
     """
     units, trial, rng = groundwork.units, groundwork.trial, np.random.default_rng(seed)
     shrinkage = max(groundwork.shrinkage, _LEAST_LOCAL_SHRINKAGE)
@@ -90,22 +90,22 @@ def train_local(
     opinion, gaps = groundwork.linear.opine(scores), np.isnan(scores)
     filled, doubt = np.where(gaps, opinion.expected, scores), gaps * opinion.variance
 
-    def fitted(moments: Moments) -> LocalMember:
-        return LocalMember.from_moments(moments, units.spread, shrinkage, smooth)
+    def fitted(moments: Moments) -> Patchwork:
+        return Patchwork.from_moments(moments, units.spread, shrinkage, smooth)
 
     understudies = {}
     for fold in trial.tried_folds:
         held = trial.rows[trial.folds == fold]
         kept, rest = ~np.isin(starting, held), later[~np.isin(later, held)]
-        member = fitted(first_moments(filled[kept], doubt[kept], patches, rng))
-        if gaps.any() and not smooth:  # the patches' own fills replace the linear member's
-            member = fitted(member.moments(scores[kept], smooth))
-        moments = member.moments(scores[kept], smooth)
+        answerer = fitted(first_moments(filled[kept], doubt[kept], patches, rng))
+        if gaps.any() and not smooth:  # the patches' own fills replace the linear model's
+            answerer = fitted(answerer.moments(scores[kept], smooth))
+        moments = answerer.moments(scores[kept], smooth)
         for block in np.array_split(rest, len(rest) * len(units.spread) // _BLOCK_CELLS + 1):
-            moments += member.moments(units.to_model(data.values[block]), smooth)
+            moments += answerer.moments(units.to_model(data.values[block]), smooth)
         understudies[fold] = fitted(moments)
-    member = fitted(moments + member.moments(tried.scores[trial.folds == fold], smooth))
-    return member, trial.test(tried, member, understudies.__getitem__)
+    answerer = fitted(moments + answerer.moments(tried.scores[trial.folds == fold], smooth))
+    return answerer, trial.test(tried, answerer, understudies.__getitem__)
 
 
 def adopt_member(data: TrainingData, units: Units, rows: Array, fit: Fit) -> CurvedMember:
@@ -115,10 +115,10 @@ def adopt_member(data: TrainingData, units: Units, rows: Array, fit: Fit) -> Cur
     return CurvedMember.from_fit(scores, on_channels(fit, scores.shape[1]))
 
 
-def weigh_members(
+def weigh_answerers(
     data: TrainingData, units: Units, trial: Trial, tests: dict[str, Tested], judges: list[str]
 ) -> Weighed:
-    """All the members fill gaps. The `judges` and the sheet alone give densities."""
+    """All the answerers fill gaps. The `judges` and the sheet alone give densities."""
     rows = units.coded(data.values[trial.rows])
     held = {name: tested.held for name, tested in tests.items()}
     # Where cells are intervals, the sheet's probabilities cannot be mixed with densities.

@@ -1,7 +1,7 @@
-"""Training rows on which the members are tested, each time by an understudy that never saw them.
+"""Training rows on which the answerers are tested, each time by an understudy that never saw them.
 
-Rows fall into folds by their place in the shuffled table. A member's understudy for a fold is
-that member rebuilt without the fold's rows.
+Rows fall into folds by their place in the shuffled table. An answerer's understudy for a fold is
+that answerer rebuilt without the fold's rows.
 """
 
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.prediction.members import Answerer, opinion_of
+from engplvm.prediction.answerers import Answerer, opinion_of
 from engplvm.prediction.projection import Opinion, join
 from engplvm.prediction.units import Coded
 
@@ -23,10 +23,10 @@ _FEWEST_REFILLED, _MOST_REFILLED, _REFILLED_CELLS = 40, 2000, 100_000
 
 @dataclass(frozen=True)
 class Tested:
-    """What a member said. Opinions of whole rows keep only what a row's oddity needs."""
+    """What an answerer said. Opinions of whole rows keep only what a row's oddity needs."""
 
     held: Opinion  # of the trial's rows, by its understudies
-    seen: Opinion  # of those, by the member itself
+    seen: Opinion  # of those, by the answerer itself
     expected: Array  # of each hidden cell, by its understudies, and
     variance: Array
 
@@ -57,8 +57,8 @@ class Trial:
     def tried_folds(self) -> list[int]:
         return np.unique(self.folds).tolist()
 
-    def test(self, rows: Coded, member: Answerer, without: Callable[[int], Answerer]) -> Tested:
-        """`rows` are the trial's own, and `without` gives the member's understudy for a fold."""
+    def test(self, rows: Coded, answerer: Answerer, without: Callable[[int], Answerer]) -> Tested:
+        """`rows` are the trial's own, and `without` gives the answerer's understudy for a fold."""
         held, refills = [], []
         for fold in self.tried_folds:
             understudy, own = without(fold), self.folds[self.refilled] == fold
@@ -66,7 +66,9 @@ class Trial:
             hidden = self.hidden[own]
             opinion = opinion_of(understudy, rows.take(self.refilled[own]).hiding(hidden))
             refills.append([opinion.expected[hidden], opinion.variance[hidden]])
-        seen = held[0] if understudy is member and not fold else _brief(opinion_of(member, rows))
+        seen = (
+            held[0] if understudy is answerer and not fold else _brief(opinion_of(answerer, rows))
+        )
         return Tested(join(held), seen, *np.hstack(refills))
 
     def refills(self, tested: Tested) -> Opinion:

@@ -4,7 +4,7 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.data import TrainingData
-from engplvm.prediction.members import LINEAR
+from engplvm.prediction.answerers import LINEAR
 from engplvm.regression.panel import Panel, Target
 from engplvm.regression.tasks import Ballot, train_voter, weigh_voters
 from engplvm.runtime.calls import both, call, gather, need

@@ -73,8 +73,8 @@ class RoughProcess(Regressor):
 
 
 @dataclass(frozen=True)
-class LocalMembers(Regressor):
-    """The target as one more column of each row's local member."""
+class LocalPlanes(Regressor):
+    """The target as one more column of each row's local plane."""
 
     points: Array
     truth: Array
@@ -138,6 +138,6 @@ class BoostedTrees(Regressor):
 
 REGRESSORS: dict[str, type[Regressor]] = {
     each.kind: each
-    for each in (Ridge, SmoothProcess, RoughProcess, LocalMembers, Trees, BoostedTrees)
+    for each in (Ridge, SmoothProcess, RoughProcess, LocalPlanes, Trees, BoostedTrees)
 }
 records.register_family(Regressor, lambda record: REGRESSORS[record["kind"]])  # type: ignore[type-abstract]

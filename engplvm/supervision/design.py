@@ -10,7 +10,7 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.data import ColumnKind
-from engplvm.prediction.linear import LinearMember, fit_linear
+from engplvm.prediction.linear import LinearModel, fit_linear
 from engplvm.prediction.projection import Latents
 
 MOST_CHANNELS = 1100
@@ -56,7 +56,7 @@ class Channels:
 @dataclass(frozen=True)
 class Design:
     channels: Channels
-    member: LinearMember  # of the channels: it fills their gaps
+    model: LinearModel  # of the channels: it fills their gaps
     shrinkage: float
 
     @classmethod
@@ -77,13 +77,13 @@ class Design:
         gaps, variance = np.isnan(mean), np.zeros(mean.shape)
         if not (rows := gaps.any(axis=1)).any():
             return Latents(mean, variance, mean[:, None])
-        member = self.member.shrunk(self.shrinkage)
-        projection = member.project(mean[rows])
+        model = self.model.shrunk(self.shrinkage)
+        projection = model.project(mean[rows])
         mean[gaps], variance[gaps] = (
             part[gaps[rows]] for part in (projection.expected, projection.variance)
         )
-        # The member's draws say how gaps vary together, but leave out each one's own noise.
-        about = (projection.latents.draws - projection.latents.mean[:, None]) @ member.loadings
+        # The model's draws say how gaps vary together, but leave out each one's own noise.
+        about = (projection.latents.draws - projection.latents.mean[:, None]) @ model.loadings
         about *= np.sqrt(variance[rows] / (about.var(axis=1) + 1e-12))[:, None]
         draws = np.repeat(mean[:, None], about.shape[1], axis=1)
         draws[rows] += about

@@ -6,7 +6,7 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.data import TrainingData
-from engplvm.prediction.members import LINEAR
+from engplvm.prediction.answerers import LINEAR
 from engplvm.runtime.calls import need
 from engplvm.runtime.search import Plan
 from engplvm.supervision.design import MOST_CHANNELS, Design
@@ -25,7 +25,7 @@ class Lessons:
     thorough: bool  # or else the spec asks for a quick job
 
     def look(self, name: str, view: str) -> tuple[Source, str]:
-        """On a table too wide for a design, the linear member stands in for the columns."""
+        """On a table too wide for a design, the linear model stands in for the columns."""
         if name == COLUMNS and name not in self.sources:
             return self.sources[LINEAR], _VIEWS_FOR_COLUMNS.get(view, view)
         return self.sources[name], view

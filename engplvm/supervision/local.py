@@ -1,4 +1,4 @@
-"""Local members: a GPLVM with a linear kernel, fitted to the few rows nearest each new one.
+"""Local planes: a GPLVM with a linear kernel, fitted to the few rows nearest each new one.
 
 Each is flat, and together they follow a curved sheet in as much detail as the rows allow.
 """
@@ -33,7 +33,7 @@ def nearest(squares: Array, count: int) -> Array:
 
 
 def place_among(points: Array, neighbours: Array, noise: float) -> tuple[Array, Array]:
-    """Each point [P, Q] under the member of its own neighbours [P, K, Q].
+    """Each point [P, Q] under the plane of its own neighbours [P, K, Q].
 
     Gives the weights [P, K] of the neighbours whose sum is the point's posterior mean, and its
     misfit [P]: the squared distance from there, plus the prior's charge for the latent. `noise` is

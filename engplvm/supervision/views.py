@@ -9,9 +9,9 @@ import numpy as np
 from engplvm.arrays import Array
 from engplvm.gplvm.kernels import kernel_named
 from engplvm.matrix import Matrix
+from engplvm.prediction.answerers import Projector, latents_of
 from engplvm.prediction.curved import CurvedMember
-from engplvm.prediction.linear import LinearMember
-from engplvm.prediction.members import AnyMember, latents_of
+from engplvm.prediction.linear import LinearModel
 from engplvm.prediction.projection import Latents, in_blocks
 from engplvm.prediction.units import Units
 from engplvm.supervision.design import Design
@@ -36,7 +36,7 @@ class Source:
     """A member with its units, or the design."""
 
     name: str
-    member: AnyMember | None = None
+    member: Projector | None = None
     units: Units | None = None
     design: Design | None = None
 
@@ -103,7 +103,7 @@ def over_draws(predict: Callable[[Array], Array], draws: Array, numbers_a_point:
     return answers
 
 
-def _linear_view(member: LinearMember, kind: str) -> Array:
+def _linear_view(member: LinearModel, kind: str) -> Array:
     """ "plain" stretches each axis by its effect on the columns, so unused axes vanish."""
     wanted, variance = np.sum(member.loadings**2, axis=1), member.mean_variance()
     if kind == "columns" and member.loadings.shape[1] > MOST_COLUMNS:
@@ -120,9 +120,9 @@ def _linear_view(member: LinearMember, kind: str) -> Array:
 
 
 def _design_view(design: Design, kind: str) -> Array:
-    loadings = design.member.loadings
+    loadings = design.model.loadings
     if kind == "plain":
-        return np.full(loadings.shape[1], (np.sum(loadings**2) + design.member.noise.sum()) ** -0.5)
+        return np.full(loadings.shape[1], (np.sum(loadings**2) + design.model.noise.sum()) ** -0.5)
     stretch = 1 / design.channels.span if kind == "ranged" else np.ones(loadings.shape[1])
     _, sds, axes = np.linalg.svd(loadings * stretch, full_matrices=False)
     if kind == "whitened":

@@ -105,7 +105,7 @@ def test_a_process_on_inducing_points_learns_from_every_row():
     assert error(8000) < 0.75 * error(2000)
 
 
-def test_a_local_member_is_a_process_with_a_linear_kernel():
+def test_a_local_plane_is_a_process_with_a_linear_kernel():
     rng = np.random.default_rng(0)
     neighbours, point, target = rng.normal(size=(7, 4)), rng.normal(size=(1, 4)), rng.normal(size=7)
     spokes, offset = neighbours - neighbours.mean(axis=0), point - neighbours.mean(axis=0)

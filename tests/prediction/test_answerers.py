@@ -11,8 +11,8 @@ from engplvm.gplvm.starts import starting_fit
 from engplvm.prediction.alignment import Alignment
 from engplvm.prediction.curved import CurvedMember
 from engplvm.prediction.gaussians import Gaussians
-from engplvm.prediction.linear import LinearMember, fit_linear
-from engplvm.prediction.local import LocalMember
+from engplvm.prediction.linear import LinearModel, fit_linear
+from engplvm.prediction.local import Patchwork
 from engplvm.prediction.narrowing import Narrowing
 
 
@@ -24,7 +24,7 @@ def with_gaps(values, share, rng):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_linear_member_is_gaussian_conditioning(seed, method):
     rng = np.random.default_rng(seed)
-    member = LinearMember(rng.normal(size=6), rng.normal(size=(3, 6)), rng.uniform(0.1, 1, 6))
+    member = LinearModel(rng.normal(size=6), rng.normal(size=(3, 6)), rng.uniform(0.1, 1, 6))
     covariance = member.loadings.T @ member.loadings + np.diag(member.noise)
     values = np.c_[rng.normal(size=(8, 2)), with_gaps(rng.normal(size=(8, 4)), 0.3, rng)]
     projection = getattr(member, method)(values)
@@ -125,7 +125,7 @@ def test_a_local_member_is_a_mixture_of_student_ts():
     means, roots = 2 * rng.normal(size=(3, 5)), rng.normal(size=(3, 5, 8))
     covariances, shares = roots @ roots.swapaxes(1, 2) / 8, np.array([0.5, 0.3, 0.2])
     variances = np.einsum("kcc->kc", covariances)
-    member = LocalMember(Gaussians.of(means, covariances), variances, shares)
+    member = Patchwork(Gaussians.of(means, covariances), variances, shares)
     values = np.c_[rng.normal(size=(10, 2)), with_gaps(rng.normal(size=(10, 3)), 0.5, rng)]
     opinion = member.opine(values)
     for row, cells in enumerate(values):
