@@ -54,7 +54,7 @@ class Jury:
 
     @classmethod
     def of(cls, judges: list[str], rows: Coded, spread: Array) -> "Jury":
-        """The sheet has half the say. No one answerer can excuse a row, as it could in a mixture."""
+        """The sheet has half the say. No one judge can excuse a row, as it could in a mixture."""
         others = [name for name in judges if name not in (LINEAR, SHEET)] or [LINEAR]
         weights = {SHEET: 0.5} | dict.fromkeys(others, 0.5 / len(others))
         as_scores = -0.5 * ((rows.scores / spread) ** 2 + np.log(2 * np.pi * spread**2))

@@ -1,4 +1,4 @@
-"""The answerers' predictions of a gap, stacked and calibrated on cells that were hidden from them."""
+"""The answerers' predictions of a gap, stacked and calibrated on cells hidden from them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
