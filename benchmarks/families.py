@@ -128,6 +128,80 @@ def returns(seed):
     return frame(signal + rng.lognormal(0, 0.4, (750, 1)) * rng.normal(size=signal.shape)), 3
 
 
+def durations(seed):
+    """Weibull waiting times along two curved axes, cut off when the study ends."""
+    rng = _rng(seed, 16)
+    times = np.exp(curved(rng, 400, 2, 14)) * rng.weibull(3, (400, 14))
+    return frame(np.minimum(times, 3).round(3)), 2
+
+
+def genotypes(seed):
+    """Copies of 150 variants in people whose ancestry mixes four populations."""
+    rng = _rng(seed, 17)
+    frequencies = rng.dirichlet(np.full(4, 0.7), 300) @ rng.beta(0.8, 0.8, (4, 150))
+    return frame(rng.binomial(2, frequencies)), 3
+
+
+def rates(seed):
+    """Beta-distributed proportions, driven by four factors."""
+    rng = _rng(seed, 18)
+    means = expit(_factors(rng, 450, 4, 18) + rng.normal(size=18))
+    return frame(rng.beta(25 * means, 25 * (1 - means)).round(4)), 4
+
+
+def spectra(seed):
+    """Two peaks of varying height, one of which also drifts."""
+    rng, grid = _rng(seed, 19), np.linspace(0, 1, 60)
+    heights, drift = rng.uniform(0.5, 2, (2, 250, 1)), rng.uniform(0.2, 0.5, (250, 1))
+    peaks = np.exp(-(((grid - drift) / 0.08) ** 2)), np.exp(-(((grid - 0.75) / 0.1) ** 2))
+    return frame(noisy(rng, heights[0] * peaks[0] + heights[1] * peaks[1], 0.05)), 3
+
+
+def dropouts(seed):
+    """Counts along one curved axis, of which a quarter are lost and read as zero."""
+    rng = _rng(seed, 20)
+    counts = rng.poisson(np.exp(1.5 + curved(rng, 400, 1, 25, 1.0)))
+    return frame(counts * (rng.random(counts.shape) > 0.25)), 1
+
+
+def clinic(seed):
+    """Measurements with slips of the decimal point, grades and findings, from three factors."""
+    rng = _rng(seed, 21)
+    parts = np.split(noisy(rng, _factors(rng, 350, 3, 21), 0.6), 3, axis=1)
+    measured = (10 + parts[0]) * np.where(rng.random(parts[0].shape) < 0.01, 10, 1)
+    table = frame(np.c_[measured.round(1), np.digitize(parts[1], [-0.5, 0.5, 1.2]), parts[2] > 0.7])
+    return table.mask(rng.random(table.shape) < 0.08), 3
+
+
+def arm(seed):
+    """Three markers on each segment of a flat arm with four joints."""
+    rng = _rng(seed, 22)
+    headings = np.repeat(np.cumsum(rng.normal(0, 0.6, (800, 4)), axis=1), 3, axis=1)
+    markers = np.cumsum(np.exp(1j * headings), axis=1)
+    return frame(noisy(rng, np.c_[markers.real, markers.imag], 0.1)), 4
+
+
+def words(seed):
+    """Counts of 100 words in texts of any length, which mix three topics."""
+    rng = _rng(seed, 23)
+    shares = rng.dirichlet(np.ones(3), 400) @ rng.dirichlet(np.full(100, 0.5), 3)
+    return frame(rng.poisson(shares * rng.lognormal(5.5, 0.5, (400, 1)))), 2
+
+
+def spikes(seed):
+    """Three curved axes, with noise that now and then is ten times its usual size."""
+    rng = _rng(seed, 24)
+    sizes = np.where(rng.random((400, 20)) < 0.05, 2.5, 0.25)
+    return frame(noisy(rng, curved(rng, 400, 3, 20, 2.5), sizes)), 3
+
+
+def marks(seed):
+    """Marks out of twenty in seven subjects, for a small class with one ability."""
+    rng = _rng(seed, 25)
+    ability = noisy(rng, np.abs(rng.normal(1, 0.2, 7)) * rng.normal(size=(120, 1)), 0.7)
+    return frame(np.clip(np.round(13 + 3.5 * ability), 0, 20)), 1
+
+
 TRIED = [independent_amounts, independent_levels, torus, curved_answers, spending, sequenced]
-TRIED += [with_a_formula]
-UNSEEN = [shares, gappy_ratings, sensors, survey, network, species, wide, returns]
+TRIED += [with_a_formula, shares, gappy_ratings, sensors, survey, network, species, wide, returns]
+UNSEEN = [durations, genotypes, rates, spectra, dropouts, clinic, arm, words, spikes, marks]

@@ -44,6 +44,12 @@ class HeldOut:
         self._gains = {pair: gain for pair, gain in self._gains.items() if cell not in pair}
         self._reference = None
 
+    def forget_curved(self) -> None:
+        for cell in self.cells():
+            if not is_linear(cell):
+                del self.by_repeat[cell]
+        self._gains, self._reference = {}, None
+
     def cells(self) -> list[CellKey]:
         return sorted(self.by_repeat, key=lambda cell: (cell.dim, cell.kernel))
 

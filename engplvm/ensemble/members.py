@@ -17,7 +17,7 @@ from engplvm.ensemble.member_tasks import (
 )
 from engplvm.ensemble.searched import Searched
 from engplvm.ensemble.setting import Setting
-from engplvm.ensemble.training import Start, collapsed
+from engplvm.ensemble.training import Start, collapsed, gave_up_axes
 from engplvm.evidence.score import CellKey
 from engplvm.gplvm.kernels import kernel_named
 from engplvm.gplvm.sheet import Sheet
@@ -44,8 +44,10 @@ class Members:
         *,
         per_axis: bool = False,
         essential: bool = False,
+        table: Searched | None = None,
     ) -> Plan[None]:
         """From a start, or else on from the member's own fit."""
+        table = table or self.table
         spec, start = self.setting.spec, start or Start(parent=member.fit)
         if spec.iterations:
             iterations = min(iterations, spec.iterations - member.iterations)
@@ -54,13 +56,13 @@ class Members:
         shape = self.setting.shape(member.kernel, member.dim)
         label = f"train the {member.kernel} member of dim {member.dim} from {member.start}"
         found = yield from call(train_member, label, essential=essential)(
-            self.table,
+            table,
             replace(shape, per_axis=per_axis or shape.per_axis),
             replace(start, held=member.held),
             iterations,
             self._seed(member),
         )
-        _record(member, found, self.table)
+        _record(member, found, table)
 
     def race_starts(self, kernels: list[str], dim: int, *, essential: bool = False) -> Plan[None]:
         """Every start of the spec gets a heat in each of these cells, and the best two a final."""
@@ -121,6 +123,9 @@ class Members:
         elif sheet and len(sheet.latents) > len(self.table.rows):
             lent = replace(shape, inducing_points=points)
             _record(member, (yield from call(member_of_sheet, label)(table, lent, sheet)), table)
+        if member.fit and not setting.dims and gave_up_axes(member.fit):
+            member.held = True
+            yield from self.train(member, Start("pca"), 2 * policy.HEAT, table=table)
         if has_time and member.fit:
             iterations, table = (
                 spec.iterations_for(5 * policy.HEAT),

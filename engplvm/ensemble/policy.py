@@ -42,6 +42,7 @@ CURVED_TOLERANCE, LINEAR_TOLERANCE = 0.01, 0.001
 MAIN_SHARE = 0.03  # an axis that adds less than this of what is explained is faint, unless
 MAIN_REMAINDER = 0.2  # it is curved and removes this much of what was left
 THREADED = 0.9  # if a linear cell explains this much of what a curved one does, try its dim curved
+INSIDE_CLUSTERS = 0.2  # a sheet that explains less of the variance inside them only threads them
 MOST_LOG_ODDS = 6.0  # no comparison is surer, since every search sometimes fails
 LOW_NOISE = 0.15  # below it, pairwise covariances are too rough for a table with gaps
 UNUSED_VARIANCE = 0.9  # rows keep this much of the prior's on an axis that explains nothing
@@ -50,9 +51,10 @@ FAINT_VARIANCE = 0.12  # and this much on one that the sparse bound may wrongly 
 # The evidence. It sees axes too faint for held-out rows, but also rewards any misfit of the noise.
 
 EVIDENCE_ROWS = 600  # on longer tables it would see fewer rows than the held-out score does
-EVIDENCE_CAP = (
-    4.0  # log odds: enough to settle a weak test, and too little to overrule a strong one
+MOST_MISFIT = (
+    15.0  # nats that heavy tails may gain. A spare axis could earn them by mimicking those.
 )
+EVIDENCE_CAP = 4.0  # log odds: enough to settle a weak test, but not to overrule a strong one
 SEARCH_ERROR = 3.0  # nats by which a cell's evidence moves when its search is run again
 # Curved axes share a lengthscale, which a faint one suits badly. An axis that is not there at all
 # loses 25 nats or more, so one that loses under about half of that is real.

@@ -66,12 +66,16 @@ class Judge:
     def by_dim(self, keys: list[CellKey]) -> dict[int, float]:
         """By the scores and the prior alone."""
         dims, left, chances = sorted({key.dim for key in keys}), 1.0, []
-        contenders = self._contenders(keys)
+        contenders = self.contenders(keys)
+        least = dict.fromkeys(contenders, np.inf)  # a rival's odds against the best holder so far
         for dim in dims:
-            holders = [key for key in contenders if key.dim <= dim]
-            rivals = [key for key in contenders if key.dim > dim]
-            odds = (min(self.log_odds(rival, holder) for holder in holders) for rival in rivals)
-            passed = float(expit(max(odds, default=-np.inf)))
+            holders = [key for key in contenders if key.dim == dim]
+            least = {
+                rival: min(odds, *(self.log_odds(rival, holder) for holder in holders))
+                for rival, odds in least.items()
+                if rival.dim > dim
+            }
+            passed = float(expit(max(least.values(), default=-np.inf)))
             chances.append(left * (1 - passed))
             left *= passed
         weights = np.array([(self.spec.dim_prior or {}).get(dim, 1.0) for dim in dims])
@@ -129,7 +133,7 @@ class Judge:
         unexplained = 1 - self.held_out.explained(key)
         return sheet.is_sharp and unexplained > min(1 - policy.WELL_EXPLAINED, 3 * (1 - best))
 
-    def _contenders(self, keys: list[CellKey]) -> list[CellKey]:
+    def contenders(self, keys: list[CellKey]) -> list[CellKey]:
         """The cells that speak for their dims. A curved one must do better than the linear one."""
         tested = [key for key in keys if key in self.held_out.by_repeat or not key.dim]
         flat = {key.dim: key for key in tested if is_linear(key)}

@@ -49,7 +49,8 @@ class Race:
         self._sketch: Array | None = None
 
     def keys(self) -> list[CellKey]:
-        if self.setting.has_noise_cell:
+        # If time ran out before any cell was tested, nothing speaks for noise or against it.
+        if self.setting.has_noise_cell and self.repeats.scores.cells():
             self.cells[CellKey(self.setting.lead, 0)]
         if not self.is_final:
             for key in self.repeats.scores.cells():
@@ -71,22 +72,21 @@ class Race:
         if setting.dims:
             tries = gather([repeats.try_linear(setting.dims), repeats.try_curved(setting.dims)])
             looks, _ = yield from both(self._look(), tries)
+            self._drop_a_thread(looks)
         else:
             looks, _ = yield from both(self._look(), repeats.climb_linear(policy.LINEAR_LADDER[:1]))
             yield from repeats.climb_curved(self._highest_curved)
+            self._drop_a_thread(looks)
             yield from repeats.climb_linear(policy.LINEAR_LADDER[1:])
             yield from self._look_ahead()
-        yield from self._go_on_where_repeats_disagree()
+        yield from self._go_on_where_repeats_disagree(looks)
         yield from self._check_the_sheet()
         return looks
 
     def weigh(self, looks: Looks) -> Plan[Contest]:
         setting, sheet = self.setting, self.judge.sheet
-        is_short = len(setting.table.rows) <= policy.EVIDENCE_ROWS or setting.sole_dim
         overruled = bool(sheet and sheet.is_sharp and not setting.sole_dim and sheet.trust > 0.9)
-        covariates = setting.table.coding.covariates  # a size factor only hides a count's steps
-        is_fine = looks.is_fine and not (covariates and covariates.design.has_size)
-        contest = Contest(setting, self.cells, self.repeats, is_fine and is_short)
+        contest = Contest(setting, self.cells, self.repeats, self._suits_the_evidence(looks))
         if contest.thorough:
             self.judge.others.append(Evidence(self.cells))
         top = self._top_dim()
@@ -95,8 +95,7 @@ class Race:
             doubted = [dim for dim, chance in self.posterior().items() if chance > 2 * _IN_DOUBT]
             dims = sorted({*doubted[:3], top} - {0})
         plans = [contest.enter(dim, curved=self._may_be_curved(dim)) for dim in dims]
-        if setting.has_noise_cell:
-            plans.append(contest.weighing.score_noise(self.cells[CellKey(setting.lead, 0)]))
+        plans += [contest.weighing.score_noise(cell) for cell in self.cells.at(0)]
         yield from gather(plans)
         yield from self._keep_the_rest(contest)
         self._report()
@@ -139,6 +138,22 @@ class Race:
         sheet = self.judge.sheet
         return min(self.setting.highest_dim, sheet.dim + 1) if sheet else self.setting.highest_dim
 
+    def _suits_the_evidence(self, looks: Looks) -> bool:
+        """It is of a Gaussian model, and of few rows."""
+        setting, covariates = self.setting, self.setting.table.coding.covariates
+        has_size = covariates and covariates.design.has_size  # which only hides a count's steps
+        is_short = len(setting.table.rows) <= policy.EVIDENCE_ROWS or setting.sole_dim
+        is_gaussian = self.repeats.misfit(self._top_dim()) < policy.MOST_MISFIT
+        return looks.is_fine and not has_size and is_short and is_gaussian
+
+    def _drop_a_thread(self, looks: Looks) -> None:
+        """One curved axis can visit any number of clusters, in an order that means nothing."""
+        scores = self.repeats.scores
+        if looks.clusters > 1 and self.repeats.linear_dims and scores.cells():
+            inside = max(map(scores.explained, scores.cells())) - looks.between
+            if inside < policy.INSIDE_CLUSTERS * (1 - looks.between):
+                self.repeats.forget_curved()
+
     def _look_ahead(self) -> Plan[None]:
         """One curved axis can thread a table's clusters, and the next few then gain little each."""
         dim, tried = self.judge.straight_dim(), self.repeats.curved_dims
@@ -178,7 +193,7 @@ class Race:
             filled = yield from call(count_filled_dims, "look along the faint axes")(table, top)
             self.judge.may_lower = isinstance(filled, Failure) or filled < 0.85 * top
 
-    def _go_on_where_repeats_disagree(self) -> Plan[None]:
+    def _go_on_where_repeats_disagree(self, looks: Looks) -> Plan[None]:
         repeats, spec = self.repeats, self.setting.spec
         mended: set[int] = set()
         while self.repeats.scores.cells() and not self.setting.status.out_of_time:
@@ -196,19 +211,21 @@ class Race:
             if uneven := [d for d in curved if d <= top and d not in mended and self._is_uneven(d)]:
                 mended.update(uneven)
                 yield from gather(repeats.mend(dim) for dim in uneven)
-            elif (
-                max(self.posterior().values()) > policy.SURE
-                or spec.repeats
-                or self.setting.effort < 1
-            ):
+                continue
+            may_double = not spec.repeats and self.setting.effort == 1
+            is_sure = max(self.posterior().values()) > policy.SURE
+            if is_sure or not may_double or repeats.count >= policy.MOST_REPEATS:
                 return
-            elif repeats.count < (policy.FOLDS if curved else policy.MOST_REPEATS) or (
-                repeats.count < policy.MOST_REPEATS and any(map(self._is_uneven, curved[:-1]))
-            ):
-                yield from repeats.add_repeats(2 * repeats.count, near, curved)
-                mended.clear()
-            else:
-                return
+            yield from repeats.double(near, curved if self._curved_need_more(curved, looks) else [])
+            mended.clear()
+
+    def _curved_need_more(self, dims: list[int], looks: Looks) -> bool:
+        """They are costly. Once every row is tested, the evidence is the better judge if it suits."""
+        by_dim, held = self.judge.by_dim(self.keys()), self.judge.contenders(self.keys())
+        if sum(by_dim[key.dim] for key in held if not is_linear(key)) < 1 - policy.SURE:
+            return False
+        is_enough = self.repeats.count >= policy.FOLDS and self._suits_the_evidence(looks)
+        return not is_enough or any(map(self._is_uneven, dims[:-1]))
 
     def _is_uneven(self, dim: int) -> bool:
         """Whether the repeats differ, on what the next dim gains, by more than their rows would."""
@@ -223,7 +240,7 @@ class Race:
         scores, linear = self.repeats.scores, self.setting.linear
         curved = [key for key in scores.cells() if not is_linear(key) and key.dim <= dim]
         if not (curved and linear and CellKey(linear, dim) in scores.by_repeat):
-            return float("inf") if self.setting.curved else -float("inf")
+            return float("inf") if self.repeats.may_curve else -float("inf")
         return scores.standing(curved[-1], CellKey(linear, dim))
 
     def _is_curved(self, dim: int) -> bool:
@@ -234,7 +251,8 @@ class Race:
         is_short = len(self.setting.table.rows) <= policy.SCORED_ROWS
         sheet = self.judge.sheet
         is_sheet = bool(sheet and sheet.dim == dim and self.judge.may_lower and sheet.is_sharp)
-        return bool(self.setting.dims) or is_short or is_sheet or self._curvature_standing(dim) > 0
+        may = is_short or is_sheet or self._curvature_standing(dim) > 0
+        return bool(self.setting.dims) or (may and self.repeats.may_curve)
 
     def _keep_the_rest(self, contest: Contest) -> Plan[None]:
         """Every tested cell needs a member, to weigh the rows that arrive later."""

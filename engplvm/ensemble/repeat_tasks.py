@@ -11,6 +11,7 @@ from engplvm.ensemble import policy
 from engplvm.ensemble.searched import Searched, filled
 from engplvm.ensemble.training import Shape, Start, Trainer
 from engplvm.evidence.hidden_cells import explained_by_row
+from engplvm.evidence.tails import tail_misfit
 from engplvm.gplvm.cells import Cells
 from engplvm.gplvm.factors import fit_factors, latent_covariance
 from engplvm.gplvm.optimiser import Trained
@@ -46,6 +47,7 @@ class Tested:
     explained: Array  # by tested row
     member: Trained
     sheet: Sheet
+    misfit: float  # nats that a Gaussian loses on the noise of as many rows as the evidence sees
 
 
 def score_linear(data: TrainingData, fold: Fold, dims: list[int]) -> list[Array]:
@@ -112,7 +114,7 @@ def score_curved(
     sheet = Sheet.of_member(trainer.scores, fit)
     sheet = refine(sheet, cells, policy.sheet_points(len(cells), shape.dim), policy.ROUNDS, rng)
     explained = explained_by_row(sheet, new, fold.table.coding.owners, cells.marginal(), fold.seed)
-    return Tested(explained, holder, sheet)
+    return Tested(explained, holder, sheet, tail_misfit(sheet, cells[: policy.SCORED_ROWS]))
 
 
 def _trainer(data: TrainingData, fold: Fold, seed: int) -> Trainer:

@@ -28,6 +28,7 @@ class Repeats:
         self.curved_dims: list[int] = []
         is_short = len(table.rows) * self.scores.columns < policy.MANY_CELLS and setting.effort == 1
         self.count = setting.spec.repeats or (policy.FOLDS if is_short else 2)
+        self.may_curve = bool(setting.curved)
         self._members: dict[tuple[int, int], Trained] = {}
 
     def fold(self, repeat: int, rows: int = Fold.SHUFFLED_ROWS) -> Fold:
@@ -67,18 +68,30 @@ class Repeats:
             self.on_scores()
 
     def try_curved(self, dims: Sequence[int]) -> Plan[None]:
-        if self.setting.curved and (new := sorted(set(dims) - set(self.curved_dims))):
+        if self.may_curve and (new := sorted(set(dims) - set(self.curved_dims))):
             self.curved_dims = sorted(self.curved_dims + new)
             yield from gather(self._curved(repeat, new) for repeat in range(self.count))
             self.on_scores()
 
-    def add_repeats(self, count: int, dims: range, curved: list[int]) -> Plan[None]:
-        """Only for the dims that are in doubt, and the curved cells among them."""
-        repeats, linear = range(self.count, count), self._linear_count
-        self.count = count
-        plans = [self._curved(repeat, curved) for repeat in repeats if curved]
-        if flat := [dim for dim in self.linear_dims if dim in dims]:
-            plans += [self._linear(r, flat) for r in range(linear, self._linear_count)]
+    def forget_curved(self) -> None:
+        self.may_curve, self.curved_dims = False, []
+        self.scores.forget_curved()
+
+    def misfit(self, dim: int) -> float:
+        """Of a Gaussian to the noise, at the nearest dim that has sheets."""
+        nearest = min((d for d, _ in self.tested), key=lambda d: abs(d - dim), default=None)
+        return float(
+            np.median([t.misfit for (d, _), t in self.tested.items() if d == nearest] or 0)
+        )
+
+    def double(self, dims: range, curved: list[int]) -> Plan[None]:
+        """Twice the repeats, for the linear cells of these dims and for these curved ones."""
+        added, self.count = range(self.count, 2 * self.count), 2 * self.count
+        plans = [self._curved(repeat, curved) for repeat in added if curved]
+        flat = [cell for cell in self.scores.cells() if is_linear(cell) and cell.dim in dims]
+        for repeat in range(self._linear_count):
+            if new := [cell.dim for cell in flat if repeat not in self.scores.by_repeat[cell]]:
+                plans.append(self._linear(repeat, new))
         yield from gather(plans)
         self.on_scores()
 
@@ -94,8 +107,8 @@ class Repeats:
 
     @property
     def _linear_count(self) -> int:
-        """They are cheap, so they test every row."""
-        return self.setting.spec.repeats or -(-self.count // policy.FOLDS) * policy.FOLDS
+        """They are cheap, so they get twice the repeats, and test each row equally often."""
+        return -(-2 * self.count // policy.FOLDS) * policy.FOLDS
 
     def _still_climbing(self, cells: list[CellKey], back: int) -> bool:
         if len(cells) <= back or self.setting.status.out_of_time:

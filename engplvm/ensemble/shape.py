@@ -3,19 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.cluster import hierarchy
-from scipy.spatial.distance import cdist
 
 from engplvm.arrays import Array
 from engplvm.data import TrainingData
 from engplvm.ensemble import policy
 from engplvm.ensemble.searched import Searched, filled
 from engplvm.evidence.neighbours import Neighbourhoods, describe_neighbourhoods, filled_dims
+from engplvm.evidence.separation import cluster_rows, share_between
 from engplvm.gplvm.starts import principal_scores
 
-_MOST_CLUSTERS = 10
-_SILHOUETTE = 0.55
-_GAP = 2.0  # between two clusters, in units of the distance from a row to its 5th neighbour
 _FEWEST_ROWS = 50
 _FINE_VALUES = 20  # distinct ones, with which a channel's steps no longer matter
 
@@ -23,6 +19,7 @@ _FINE_VALUES = 20  # distinct ones, with which a channel's steps no longer matte
 @dataclass(frozen=True)
 class Looks:
     clusters: int
+    between: float  # the share of the variance that lies between them
     is_fine: bool  # nearly all channels are measurements, so a Gaussian model can suit them
     neighbourhoods: Neighbourhoods | None
     sketch: Array  # [n, 2]: the first rows on two principal axes
@@ -37,7 +34,9 @@ def describe_rows(data: TrainingData, table: Searched) -> Looks:
     complete = _complete_rows(scores)
     enough = is_fine and len(complete) >= _FEWEST_ROWS and scores.shape[1] > 1
     neighbourhoods = describe_neighbourhoods(complete) if enough else None
-    return Looks(count_clusters(axes), is_fine, neighbourhoods, axes[:, :2] / axes[:, 0].std())
+    cluster, sketch = cluster_rows(axes), axes[:, :2] / axes[:, 0].std()
+    between = share_between(first, cluster)
+    return Looks(int(cluster.max()) + 1, between, is_fine, neighbourhoods, sketch)
 
 
 def count_filled_dims(data: TrainingData, table: Searched, dim: int) -> float:
@@ -48,22 +47,3 @@ def _complete_rows(scores: Array) -> Array:
     complete = scores[~np.isnan(scores).any(axis=1)]
     _, first = np.unique(complete @ np.random.default_rng(0).normal(size=scores.shape[1]), True)
     return complete[np.sort(first)]
-
-
-def count_clusters(points: Array) -> int:
-    """How many compact groups with empty space between them the rows form: 1 if they do not."""
-    from sklearn.metrics import silhouette_score  # slow to import, and only tasks need it
-
-    distances, tree = cdist(points, points), hierarchy.linkage(points, "ward")
-    reach = np.median(np.sort(distances, axis=1)[:, min(5, len(points) - 1)])
-    best, best_silhouette = 1, _SILHOUETTE
-    for count in range(2, min(_MOST_CLUSTERS, len(points) // 8) + 1):
-        labels = hierarchy.fcluster(tree, count, "maxclust") - 1
-        if not labels.any() or np.bincount(labels).min() < 4:
-            break
-        to_others = np.where(labels[:, None] == labels, np.inf, distances).min(axis=1)
-        if np.quantile(to_others, 0.01) > _GAP * reach > 0:
-            silhouette = silhouette_score(distances, labels, metric="precomputed")
-            if silhouette > best_silhouette:
-                best, best_silhouette = count, silhouette
-    return best

@@ -11,6 +11,7 @@ from engplvm.gplvm import moves
 from engplvm.gplvm.cells import Cells
 from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.hopping import optimise_and_hop
+from engplvm.gplvm.kernels import kernel_named
 from engplvm.gplvm.optimiser import Trained
 from engplvm.gplvm.priors import STANDARD, LatentPrior
 from engplvm.gplvm.sheet import Sheet
@@ -122,3 +123,9 @@ class Trainer:
 def collapsed(fit: Fit) -> bool:
     """Every row sits at the prior: the fit calls the whole table noise."""
     return bool(fit.variance.mean(axis=0).min() > policy.UNUSED_VARIANCE)
+
+
+def gave_up_axes(fit: Fit) -> bool:
+    """Half or more of a curved member's axes are unused, so it would make a poor embedding."""
+    unused = np.mean(fit.variance.mean(axis=0) > policy.UNUSED_VARIANCE)
+    return bool(unused >= 0.5) and not kernel_named(fit.kernel).is_linear

@@ -12,6 +12,7 @@ from engplvm.gplvm.sheet import LEAST_NOISE, LEAST_STEPPED_NOISE
 
 _TERMS = 12  # of the Hermite series
 _MOST_ROUNDS = 60
+_SPARE_AXES = 8  # followed from round to round beside those that are used
 _SETTLED = 0.001  # the mean change in the log of the noise
 
 
@@ -69,11 +70,11 @@ def fit_factors(covariance: Array, cells: Cells, dim: int) -> Mapping:
     # What the other channels leave of each. From an even guess, faint axes lose to single channels.
     unpredicted = 1 / np.abs(np.linalg.inv(blurred + np.diag(ridge)).diagonal())
     noise = np.clip(unpredicted - blur - ridge, np.maximum(floor, ridge.clip(max=total) / 2), total)
-    strongest = max(len(total) - dim, 0), len(total) - 1
+    axes = None
     for _ in range(_MOST_ROUNDS):
         sds = np.sqrt(noise + blur)
-        sizes, axes = eigh(blurred / sds / sds[:, None], subset_by_index=strongest)
-        loadings = (axes * np.sqrt(np.maximum(sizes - 1, 1e-9)) * sds[:, None]).T[::-1]
+        sizes, axes = _strongest(blurred / sds / sds[:, None], dim + _SPARE_AXES, axes)
+        loadings = (axes * np.sqrt(np.maximum(sizes - 1, 1e-9)) * sds[:, None]).T[::-1][:dim]
         left = np.maximum(total - np.sum(loadings**2, axis=0), floor)
         # A few rows' worth of the average keeps one channel from taking an axis for itself.
         belief = (2 + dim) / (rows * cells.told + 2 + dim)
@@ -95,3 +96,12 @@ def fit_factors(covariance: Array, cells: Cells, dim: int) -> Mapping:
         bases=identity[None],
         shrinkage=np.tile(dim * noise / (rows + 1), (dim, 1)),
     )
+
+
+def _strongest(matrix: Array, count: int, last: Array | None) -> tuple[Array, Array]:
+    """Its highest eigenvalues, rising, and their vectors. A large one's are sought near the last."""
+    if last is None or len(matrix) < 4 * count:
+        return eigh(matrix, subset_by_index=(max(len(matrix) - count, 0), len(matrix) - 1))
+    basis = np.linalg.qr(np.hstack([last, matrix @ last]))[0]
+    sizes, turn = np.linalg.eigh(basis.T @ matrix @ basis)
+    return sizes[-count:], basis @ turn[:, -count:]

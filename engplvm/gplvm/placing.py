@@ -44,6 +44,13 @@ def means_at(mapping: Mapping, latents: Array) -> Array:
     return flat.reshape(*latents.shape[:-1], mapping.weights.shape[1])
 
 
+def linear_precision(loadings: Array, precision: Array) -> Array:
+    """[N, Q, Q]: what cells of this precision [N, C] say of latents with these loadings [Q, C]."""
+    dim = len(loadings)
+    products = (loadings[:, None] * loadings).reshape(dim * dim, -1)
+    return (precision @ products.T).reshape(-1, dim, dim)
+
+
 def place(
     mapping: Mapping,
     variance: Array,
@@ -101,8 +108,7 @@ def _linearise(
         slopes = means_at(mapping, np.eye(dim))
         tilted = cells.tilt(point @ slopes, variance)
         gradient = tilted.slope @ slopes.T
-        products = (slopes[:, None] * slopes).reshape(dim * dim, -1)
-        precision = (tilted.curvature @ products.T).reshape(-1, dim, dim)
+        precision = linear_precision(slopes, tilted.curvature)
     else:
         means = means_at(mapping, point[:, None] + _DIFFERENCE * np.eye(dim + 1, dim, -1))
         slopes = (means[:, 1:] - means[:, :1]) / _DIFFERENCE

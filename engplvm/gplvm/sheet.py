@@ -17,7 +17,7 @@ from engplvm.gplvm.cells import Cells
 from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.kernels import kernel_named
 from engplvm.gplvm.mapping import Mapping
-from engplvm.gplvm.placing import Placed, features, means_at, place
+from engplvm.gplvm.placing import Placed, features, linear_precision, means_at, place
 from engplvm.gplvm.priors import STANDARD, LatentPrior
 from engplvm.gplvm.starts import spread_out
 from engplvm.numerics.fast_exp import exp_in_place
@@ -63,13 +63,8 @@ class Sheet:
         return self.mapping.predict(self.latents[:200])[1].mean(axis=0)
 
     def place(self, cells: Cells, prior: LatentPrior = STANDARD) -> Placed:
-        """New rows, each from the anchor that explains it best."""
-        if kernel_named(self.mapping.kernel).is_linear:
-            start = np.zeros((len(cells), self.dim))
-        else:
-            start = np.concatenate(
-                [self._start(cells[b], prior.of_rows(b)) for b in _blocks(cells)]
-            )
+        """New rows, each from the place that explains it best if its cells are Gaussian."""
+        start = np.concatenate([self._start(cells[b], prior.of_rows(b)) for b in _blocks(cells)])
         return place(self.mapping, self.variance, cells, start, prior=prior)
 
     def predict(self, cells: Cells) -> tuple[Array, Array]:
@@ -119,12 +114,17 @@ class Sheet:
         return own / total, weights
 
     def _start(self, cells: Cells, prior: LatentPrior) -> Array:
-        (anchors, moments), exact = self.anchors, cells.exact
+        exact = cells.exact
         # A cell seen in steps counts as the Gaussian observation that would move the prior alike.
         marginal = cells.tilt(0.0, 1.0)
         sharpening = 1 / (1 - marginal.curvature * np.clip(1 - self.variance - _BLUR, 0, 0.95))
         precision = np.where(exact, 1 / (self.variance + _BLUR), marginal.curvature * sharpening)
         slope = np.where(exact, precision * cells.low.clip(-4, 4), marginal.slope * sharpening)
+        if kernel_named(self.mapping.kernel).is_linear:
+            loadings = means_at(self.mapping, np.eye(self.dim))
+            by_row = linear_precision(loadings, precision) + np.eye(self.dim)
+            return np.linalg.solve(by_row, (slope @ loadings.T)[..., None])[..., 0]
+        anchors, moments = self.anchors
         gains = _site_gains(0 * slope, slope, precision, moments)
         return anchors[np.argmax(gains - 0.5 * prior.costs_at(anchors), axis=1)]
 
