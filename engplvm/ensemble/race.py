@@ -220,7 +220,7 @@ class Race:
             mended.clear()
 
     def _curved_need_more(self, dims: list[int], looks: Looks) -> bool:
-        """They are costly. Once every row is tested, the evidence is the better judge if it suits."""
+        """They are costly, and once every row is tested the evidence is the better judge."""
         by_dim, held = self.judge.by_dim(self.keys()), self.judge.contenders(self.keys())
         if sum(by_dim[key.dim] for key in held if not is_linear(key)) < 1 - policy.SURE:
             return False

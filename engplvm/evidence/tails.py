@@ -11,7 +11,7 @@ _FREEDOMS = np.array([[3.0], [6.0], [20.0]])
 
 
 def tail_misfit(sheet: Sheet, cells: Cells) -> float:
-    """The nats that a Student-t gains over a Gaussian, on the residuals of the sheet's first rows."""
+    """The nats that a Student-t gains over a Gaussian, on the noise of the sheet's first rows."""
     exact, means = cells.exact, means_at(sheet.mapping, sheet.latents[: len(cells)])
     squares = np.where(exact, cells.low - means, 0) ** 2
     squares = (squares * exact.sum(axis=0) / (squares.sum(axis=0) + 1e-300))[exact]

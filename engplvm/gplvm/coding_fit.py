@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from engplvm.arrays import Array
 from engplvm.data import ColumnKind
@@ -15,6 +14,7 @@ from engplvm.gplvm.covariates import Covariates, Design, Term
 from engplvm.gplvm.likelihoods import LIKELIHOODS, Likelihood
 from engplvm.gplvm.likelihoods.base import Hints
 from engplvm.gplvm.relations import find_relations
+from engplvm.numerics.ranks import column_ranks
 
 _HINT_ROWS, _HINT_COLUMNS, _NEIGHBOURS = 400, 60, 6
 _MANY_COLUMNS = 3000
@@ -114,7 +114,7 @@ class _OtherColumns:
 
     @cached_property
     def _ranks(self) -> Array:
-        ranks = rankdata(self.values[:, self.columns], axis=0, nan_policy="omit")
+        ranks = column_ranks(self.values[:, self.columns])
         return np.nan_to_num(ndtri(ranks / (np.sum(~np.isnan(ranks), axis=0) + 1)))
 
     @cached_property

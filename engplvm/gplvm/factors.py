@@ -99,7 +99,7 @@ def fit_factors(covariance: Array, cells: Cells, dim: int) -> Mapping:
 
 
 def _strongest(matrix: Array, count: int, last: Array | None) -> tuple[Array, Array]:
-    """Its highest eigenvalues, rising, and their vectors. A large one's are sought near the last."""
+    """Its highest eigenvalues, rising, and their vectors. A large one's start from the last."""
     if last is None or len(matrix) < 4 * count:
         return eigh(matrix, subset_by_index=(max(len(matrix) - count, 0), len(matrix) - 1))
     basis = np.linalg.qr(np.hstack([last, matrix @ last]))[0]

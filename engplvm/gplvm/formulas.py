@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.stats import rankdata
 
 from engplvm.arrays import Array
 from engplvm.gplvm.relations import close_pairs, exact_sums
+from engplvm.numerics.ranks import column_ranks
 
 _FEWEST_VALUES = 30  # distinct ones: with fewer, two columns may keep one order by chance
 _MOST_PARENTS = 4
@@ -33,7 +33,7 @@ def find_formulas(values: Array, columns: Array) -> list[Formula]:
     columns, found = columns[distinct >= _FEWEST_VALUES], dict[int, Formula]()
     if len(columns) < _MOST_PARENTS:
         return []
-    for first, second in close_pairs(rankdata(values, axis=0, nan_policy="omit"), columns):
+    for first, second in close_pairs(column_ranks(values), columns):
         if first not in found and second not in found and _keep_order(values[:, [first, second]]):
             found[second] = Formula(second, [first], "transform")
     positive = np.setdiff1d(columns[np.nanmin(values[:, columns], axis=0) > 0], list(found))

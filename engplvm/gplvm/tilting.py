@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import erfcx
 
 from engplvm.arrays import Array
-from engplvm.numerics.fast_exp import compiled, exp
+from engplvm.numerics.fast_exp import exp, filling
 
 WILD_SCALE = 2.0  # of the wild part of the noise, a Student-t with 2 degrees of freedom, in sds
 
@@ -20,7 +20,8 @@ _HEIGHT = 1 / math.sqrt(2 * math.pi)
 _FAR = 22.0  # sds: past this a Gaussian's density would underflow
 _THIN = 1e-3  # sds: an interval this narrow is treated as its midpoint
 _ENDLESS = 1e15
-_RUN = 512  # cells
+_RUN = 520  # cells that are worked on at a time, so that all stays in cache
+_HALF = 7 * _RUN
 
 
 def _mills_series() -> tuple[float, ...]:
@@ -36,7 +37,23 @@ def _mills_series() -> tuple[float, ...]:
 
 
 _MILLS = _mills_series()
-_inlined = numba.njit(inline="always")
+_inlined = numba.njit(
+    forceinline=True,
+    fastmath={"contract"},
+    error_model="numpy",
+    no_cpython_wrapper=True,
+    no_cfunc_wrapper=True,
+)
+
+
+@_inlined
+def _lower(a: float, b: float) -> Any:
+    return a if a < b else b  # min() compiles far more slowly
+
+
+@_inlined
+def _higher(a: float, b: float) -> Any:
+    return a if a > b else b
 
 
 @_inlined
@@ -67,109 +84,92 @@ def _mix(
     return kept * first + pull * nearest, kept * second + pull * nearest * nearest, bend
 
 
-@compiled
-def _exact(low: Array, wild: Array, mean: Array, sharpness: Array) -> tuple[Array, ...]:
-    """The density over exp(excess), the slope, the curvature, the spread and that excess."""
-    size = len(low)
-    mass, slope, curvature = np.empty(size), np.empty(size), np.empty(size)
-    spread, excess = np.empty(size), np.empty(size)
-    for i in range(size):
-        z, share, at, s = low[i], wild[i], mean[i], sharpness[i]
-        a = (z - at) * s if z == z else 0.0
-        room, near = 2 + (a / WILD_SCALE) ** 2, min(abs(a), _FAR)
-        tame = (1 - share) * _HEIGHT * exp(-0.5 * near * near)
-        heavy = share / (WILD_SCALE * room * math.sqrt(room))
-        first, spread[i], bend = _mix(tame, heavy, a, a * a, 1.0, a)
-        mass[i] = (tame + heavy) * s if z == z else 1.0
-        slope[i], curvature[i] = first * s, (bend * s * s if z == z else 0.0)
-        excess[i] = 0.0 if share > 0 else 0.5 * (near * near - a * a)
-    return mass, slope, curvature, spread, excess
+@_inlined
+def _exact(a: float, share: float) -> tuple[Any, Any, Any, Any, Any]:
+    """For noise of `a` sds: the density over exp(excess), slope, curvature, spread and excess."""
+    room, near = 2 + a * a / WILD_SCALE**2, _lower(abs(a), _FAR)
+    tame = (1 - share) * _HEIGHT * exp(-0.5 * near * near)
+    heavy = share / (WILD_SCALE * room * math.sqrt(room))
+    slope, spread, bend = _mix(tame, heavy, a, a * a, 1.0, a)
+    return tame + heavy, slope, bend, spread, 0.0 if share > 0 else 0.5 * (near * near - a * a)
 
 
-@compiled
-def _between(
-    low: Array, high: Array, wild: Array, mean: Array, sharpness: Array
-) -> tuple[Array, ...]:
-    """The same for intervals."""
-    size = len(low)
-    mass, slope, curvature = np.empty(size), np.empty(size), np.empty(size)
-    spread, excess = np.empty(size), np.empty(size)
-    for i in range(size):
-        share, s = wild[i], sharpness[i]
-        lower = max((low[i] - mean[i]) * s, -_ENDLESS)
-        upper = min((high[i] - mean[i]) * s, _ENDLESS)
-        # Mirrored so that the interval leans to the upper tail, which keeps its digits.
-        sign, a = math.copysign(1.0, lower + upper), max(lower, -upper)
-        width = max(upper, -lower) - a
-        b = a + max(width, _THIN * max(1.0, 1e-6 * a))
-        shift = max(a - _FAR, 0.0)
-        near, far = max(a - shift, -_FAR), min(b - shift, _FAR + 2)
-        at_a, at_b = _HEIGHT * exp(-0.5 * near * near), _HEIGHT * exp(-0.5 * far * far)
-        side, crosses = math.copysign(1.0, a), 0.5 - math.copysign(0.5, a)
-        inside = crosses + side * at_a * _mills(abs(near)) - at_b * _mills(far)
-        heavy = share * (crosses + side * _wild_tail(abs(a)) - _wild_tail(b))
-        first, second = (at_a - at_b) / inside, 1 + (near * at_a - far * at_b) / inside
-        bend = min(max(1 - second + first * first, 0.0), 1.0)
-        second, tame = second + shift * (2 * first + shift), (1 - share) * inside
-        first, spread[i], bend = _mix(tame, heavy, first + shift, second, bend, max(a, 0.0))
-        mass[i] = (tame + heavy) * (max(width, 1e-15) / (b - a))
-        slope[i], curvature[i] = sign * first * s, bend * s * s
-        excess[i] = 0.0 if share > 0 else -shift * (_FAR + 0.5 * shift)
-    return mass, slope, curvature, spread, excess
+@_inlined
+def _between(lower: float, upper: float, share: float) -> tuple[Any, Any, Any, Any, Any]:
+    """The same for noise in an interval."""
+    lower, upper = _higher(lower, -_ENDLESS), _lower(upper, _ENDLESS)
+    # Mirrored so that the interval leans to the upper tail, which keeps its digits.
+    sign, a = math.copysign(1.0, lower + upper), _higher(lower, -upper)
+    width = _higher(upper, -lower) - a
+    b = a + _higher(width, _THIN * _higher(1.0, 1e-6 * a))
+    shift = _higher(a - _FAR, 0.0)
+    near, far = _higher(a - shift, -_FAR), _lower(b - shift, _FAR + 2)
+    at_a, at_b = _HEIGHT * exp(-0.5 * near * near), _HEIGHT * exp(-0.5 * far * far)
+    side, crosses = math.copysign(1.0, a), 0.5 - math.copysign(0.5, a)
+    inside = crosses + side * at_a * _mills(abs(near)) - at_b * _mills(far)
+    heavy = share * (crosses + side * _wild_tail(abs(a)) - _wild_tail(b))
+    first, second = (at_a - at_b) / inside, 1 + (near * at_a - far * at_b) / inside
+    bend = _lower(_higher(1 - second + first * first, 0.0), 1.0)
+    second, tame = second + shift * (2 * first + shift), (1 - share) * inside
+    slope, spread, bend = _mix(tame, heavy, first + shift, second, bend, _higher(a, 0.0))
+    excess = 0.0 if share > 0 else -shift * (_FAR + 0.5 * shift)
+    return (tame + heavy) * (_higher(width, 1e-15) / (b - a)), sign * slope, bend, spread, excess
 
 
-@compiled
-def _in_runs(low: Array, high: Array, wild: Array, mean: Array, sharpness: Array) -> Array:
-    """Short runs of rows at a time, with their intervals gathered, so that all stays in cache."""
+@_inlined
+def _store(run: Array, i: int, fields: tuple[float, ...]) -> None:
+    run[i], run[_RUN + i], run[2 * _RUN + i], run[3 * _RUN + i], run[4 * _RUN + i] = fields
+
+
+@filling
+def _tilt_all(
+    low: Array, high: Array, wild: Array, mean: Array, sharp: Array, run: Array, out: Array
+) -> None:
+    """Exact cells are gathered into the first half of `run`, and intervals into the second.
+
+    A half's seven fields lie at fixed distances, from which the compiler sees that none overlap.
+    `mean` and `sharp`, which is 1 / sd, have a row for each of the table's or one for all.
+    """
     rows, channels = low.shape
-    out, run = np.empty((5, low.size)), max(_RUN // channels, 1)
-    given, between = np.empty((4, run * channels)), np.empty((5, run * channels))
-    places = np.empty(run * channels, np.int64)
-    exact_places = np.empty(run * channels, np.int64)
-    for first in range(0, rows, run):
+    row = channel = 0
+    while row < rows:
         exacts = intervals = 0
-        for n in range(first, min(first + run, rows)):
-            for c in range(channels):
-                z, top, place = low[n, c], high[n, c], n * channels + c
-                given[0, exacts], given[1, exacts], exact_places[exacts] = z, wild[c], place
-                given[2, exacts], given[3, exacts] = mean[n, c], sharpness[n, c]
-                between[0, intervals], between[1, intervals], places[intervals] = z, top, place
-                between[2, intervals], between[3, intervals] = wild[c], mean[n, c]
-                between[4, intervals] = sharpness[n, c]
-                intervals, exacts = intervals + (z < top), exacts + (not z < top)
-        e, k = exacts, intervals
-        _scatter(
-            out, exact_places[:e], _exact(given[0, :e], given[1, :e], given[2, :e], given[3, :e])
-        )
-        parts = _between(
-            between[0, :k], between[1, :k], between[2, :k], between[3, :k], between[4, :k]
-        )
-        _scatter(out, places[:k], parts)
-    return out
-
-
-@compiled
-def _scatter(out: Array, places: Array, parts: tuple[Array, ...]) -> None:
-    for field in range(len(parts)):
-        target, part = out[field], parts[field]
-        for i in range(len(places)):
-            target[places[i]] = part[i]
+        while exacts + intervals < _RUN and row < rows:
+            z, top = low[row, channel], high[row, channel]
+            at = mean[row if len(mean) > 1 else 0, channel]
+            s = sharp[row if len(sharp) > 1 else 0, channel]
+            i = _HALF + intervals if z < top else exacts
+            _store(run, i, ((z - at) * s, (top - at) * s, wild[channel], 0.0, 0.0))
+            run[5 * _RUN + i], run[6 * _RUN + i] = s, row * channels + channel
+            exacts, intervals = exacts + (z == top), intervals + (z < top)
+            row, channel = (row, channel + 1) if channel + 1 < channels else (row + 1, 0)
+        for i in range(exacts):
+            _store(run, i, _exact(run[i], run[2 * _RUN + i]))
+            run[i] *= run[5 * _RUN + i]
+        for i in range(intervals):
+            j = _HALF + i
+            _store(run, j, _between(run[j], run[_RUN + j], run[2 * _RUN + j]))
+        for k in range(exacts + intervals):
+            i = k if k < exacts else _HALF + k - exacts
+            s, cell = run[5 * _RUN + i], int(run[6 * _RUN + i])
+            out[0, cell], out[1, cell] = run[i], run[_RUN + i] * s
+            out[2, cell] = run[2 * _RUN + i] * s * s
+            out[3, cell], out[4, cell] = run[3 * _RUN + i], run[4 * _RUN + i]
 
 
 def tilt(
     low: Array, high: Array, wild: Array, mean: Array | float, variance: Array | float
 ) -> list[Array]:
     """The fields of `Tilted`."""
-    # One layout for all callers, so that the loops are compiled once.
-    low, high, mean, sharpness = (
-        np.require(part, float, ["C", "W"])
-        if np.shape(part) == low.shape
-        else np.full(low.shape, part, float)
-        for part in (low, high, mean, 1 / np.sqrt(variance))
-    )
-    if np.any(low < high):
-        parts = tuple(_in_runs(low, high, np.require(wild, float, ["C", "W"]), mean, sharpness))
-    else:
-        parts = _exact(low.ravel(), np.tile(wild, len(low)), mean.ravel(), sharpness.ravel())
-    mass, *slopes, excess = (part.reshape(low.shape) for part in parts)
+    out = np.zeros((5, low.size))
+    out[0] = 1
+    if low.size:
+        across = np.zeros((1, len(wild)))
+        mean, sharp = (
+            m if np.shape(m) == low.shape else m + across for m in (mean, variance**-0.5)
+        )
+        # One layout for all callers, so that the loop is compiled once.
+        parts = (np.require(part, float, ["C", "W"]) for part in (low, high, wild, mean, sharp))
+        _tilt_all(*parts, np.empty(2 * _HALF), out)
+    mass, *slopes, excess = out.reshape(5, *low.shape)
     return [np.log(mass) + excess, *slopes]
