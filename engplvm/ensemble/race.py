@@ -139,12 +139,13 @@ class Race:
         return min(self.setting.highest_dim, sheet.dim + 1) if sheet else self.setting.highest_dim
 
     def _suits_the_evidence(self, looks: Looks) -> bool:
-        """It is of a Gaussian model, and of few rows."""
+        """It is of a Gaussian model and of few rows, and it is wasted on plain noise."""
         setting, covariates = self.setting, self.setting.table.coding.covariates
         has_size = covariates and covariates.design.has_size  # which only hides a count's steps
         is_short = len(setting.table.rows) <= policy.EVIDENCE_ROWS or setting.sole_dim
         is_gaussian = self.repeats.misfit(self._top_dim()) < policy.MOST_MISFIT
-        return looks.is_fine and not has_size and is_short and is_gaussian
+        is_noise = self.posterior().get(0, 0) > 1 - _IN_DOUBT
+        return looks.is_fine and not has_size and is_short and is_gaussian and not is_noise
 
     def _drop_a_thread(self, looks: Looks) -> None:
         """One curved axis can visit any number of clusters, in an order that means nothing."""

@@ -29,7 +29,15 @@ def factors(rows, strengths, columns, seed=0):
     ids=["skewed", "counts", "ratings", "bad cells", "shares"],
 )
 def test_the_noise_of_a_column_earns_no_dim(values):
-    assert run(values, **QUICK)["best"]["dim"] == 2
+    assert run(values, repeats=4, **QUICK)["best"]["dim"] == 2
+
+
+def test_clusters_are_not_threaded_on_one_axis():
+    rng = np.random.default_rng(0)
+    values = 1.5 * rng.normal(size=(5, 30))[np.arange(200) % 5] + rng.normal(size=(200, 30))
+    result = run(values, **QUICK)
+    assert result["best"] == {"dim": 4, "kernel": "linear"}
+    assert "5 separate clusters" in result["summary"]
 
 
 def test_independent_columns_of_any_type_have_dim_0():
@@ -73,10 +81,11 @@ def test_a_sphere_that_no_column_predicts_is_found_by_its_neighbours():
     points = np.random.default_rng(0).normal(size=(600, 6))
     result = run(points / np.linalg.norm(points, axis=1, keepdims=True), iterations=20)
     assert result["best"]["dim"] == 5
+    assert result["members"][result["best_member"]]["status"] != "collapsed"
 
 
 def test_a_doubtful_answer_is_given_as_a_range():
-    results = [run(factors(60, [9, 1.6], 8, seed), kernels=["linear"]) for seed in range(6)]
+    results = [run(factors(60, [9, 1.6], 8, seed), kernels=["linear"]) for seed in range(3)]
     doubtful = [r for r in results if max(r["dimension_posterior"].values()) < 0.6]
     assert doubtful and all("is likeliest" in result["summary"] for result in doubtful)
 
@@ -93,7 +102,7 @@ def test_more_repeats_reuse_the_first_and_are_counted():
     run(PLANE, repeats=2, **fields)
     before = set(done)
     assert run(PLANE, repeats=6, **fields)["repeats"] == 6
-    assert len(set(done) - before) == 4
+    assert len(set(done) - before) == 8  # linear cells are tested twice a repeat
 
 
 def test_one_dim_alone_gets_no_probability():

@@ -107,6 +107,7 @@ def test_a_collapsed_member_is_tried_again():
 def test_a_time_limit_gives_a_marked_answer(stop_after):
     result = run(sheet(1, rows=30), stop_after=stop_after, iterations=50)
     assert result["partial"]
+    assert result["dimension_profile"] or "%" not in result["summary"]
     assert result["members"][result["best_member"]]["bound"] is not None
 
 
