@@ -1,12 +1,14 @@
 """The prior over the latents: its density, and all that training needs to know of it."""
 
+import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import gammaln
 
 from engplvm.arrays import Array
-from engplvm.numerics.fast_exp import summing
+from engplvm.numerics.fast_exp import filling
+from engplvm.scaling import fit_scaling
 
 _TIME_VARIANCE = 0.1  # of a row about its time, where the times themselves have variance 1
 _LEADING = 0.1  # of the prior's variance: a mean that varies less is no start
@@ -27,7 +29,8 @@ class LatentPrior:
     @classmethod
     def on_time(cls, times: Array, variance: float = _TIME_VARIANCE) -> "LatentPrior":
         """The first axis follows standardised times [N]. A row with a gap there has N(0, 1)."""
-        standard = ((times - np.nanmean(times)) / (np.nanstd(times) or 1.0))[:, None]
+        scaling = fit_scaling(times[:, None], "standard")
+        standard = (times[:, None] - scaling.centre) / scaling.scale
         return cls(np.nan_to_num(standard), np.where(np.isnan(standard), 1.0, variance))
 
     @classmethod
@@ -89,7 +92,9 @@ class LatentPrior:
         return self.divergence_and_gradient(mean, variance)[0]
 
     def divergence_and_gradient(self, mean: Array, variance: Array) -> tuple[float, Array, Array]:
-        return _divergence(*self._with_own(mean, variance))
+        to_mean, to_variance = np.empty(mean.shape), np.empty(mean.shape)
+        value = _divergence(*self._with_own(mean, variance), to_mean, to_variance)
+        return value, to_mean, to_variance
 
     def best_frame(
         self, mean: Array, variance: Array, *, shift: bool, alike: bool
@@ -99,7 +104,9 @@ class LatentPrior:
         The centre is 0 unless `shift`, and the axes share one stretch if `alike`. With weights
         w = 1 / prior variance, s solves s² + s mean(w m μ) = mean(w (m² + v)), for centred m and μ.
         """
-        return _best_frame(*self._with_own(mean, variance), shift, alike)
+        frame = np.zeros((5, mean.shape[1]))
+        _best_frame(*self._with_own(mean, variance), shift, alike, frame)
+        return frame[0], frame[1]
 
     def anchor(self, latents: Array) -> Array:
         """Starting latents [N, Q]: the prior's mean on each axis where that sets the rows apart.
@@ -122,32 +129,47 @@ class LatentPrior:
         return laid_out(mean), laid_out(variance), laid_out(self.mean), laid_out(self.variance)
 
 
-@summing
-def _divergence(mean: Array, variance: Array, prior_mean: Array, prior_variance: Array) -> tuple:
-    total, to_mean, to_variance = 0.0, np.empty(mean.shape), np.empty(mean.shape)
+@filling
+def _divergence(
+    mean: Array,
+    variance: Array,
+    prior_mean: Array,
+    prior_variance: Array,
+    to_mean: Array,
+    to_variance: Array,
+) -> float:
+    total = 0.0
     for n in range(len(mean)):
         for q in range(mean.shape[1]):
             is_free = q >= prior_mean.shape[1]
             offset = mean[n, q] if is_free else mean[n, q] - prior_mean[n, q]
             weight = 1.0 if is_free else 1 / prior_variance[n, q]
-            total += weight * (offset**2 + variance[n, q]) - 1 - np.log(weight * variance[n, q])
+            total += weight * (offset * offset + variance[n, q]) - 1
+            total -= math.log(weight * variance[n, q])
             to_mean[n, q], to_variance[n, q] = weight * offset, 0.5 * (weight - 1 / variance[n, q])
-    return 0.5 * total, to_mean, to_variance
+    return 0.5 * total
 
 
-@summing
+@filling
 def _best_frame(
-    mean: Array, variance: Array, prior_mean: Array, prior_variance: Array, shift: bool, alike: bool
-) -> tuple:
+    mean: Array,
+    variance: Array,
+    prior_mean: Array,
+    prior_variance: Array,
+    shift: bool,
+    alike: bool,
+    frame: Array,
+) -> None:
+    """Fill `frame` [5, Q], which starts as 0, with the centre, the stretch and three sums."""
     (rows, dim), anchored = mean.shape, prior_mean.shape[1]
-    centre, prior_centre, stretch = np.zeros(dim), np.zeros(dim), np.empty(dim)
-    spread, pull = np.zeros(dim), np.zeros(dim)  # if alike, all axes add to the first
+    centre, stretch, prior_centre = frame[0], frame[1], frame[2]
+    spread, pull = frame[3], frame[4]  # if alike, all axes add to the first
     for q in range(dim):
         weights = means = prior_means = squares = products = 0.0
         for n in range(rows):
             w, mu = (1 / prior_variance[n, q], prior_mean[n, q]) if q < anchored else (1.0, 0.0)
             weights, means, prior_means = weights + w, means + w * mean[n, q], prior_means + w * mu
-            squares += w * (mean[n, q] ** 2 + variance[n, q])
+            squares += w * (mean[n, q] * mean[n, q] + variance[n, q])
             products += w * mean[n, q] * mu
         if shift:
             centre[q], prior_centre[q] = means / weights, prior_means / weights
@@ -156,9 +178,8 @@ def _best_frame(
         pull[slot] += (products - centre[q] * prior_means) / (2 * count)
     for q in range(dim):
         slot = 0 if alike else q
-        stretch[q] = np.sqrt(spread[slot] + pull[slot] ** 2) - pull[slot]
+        stretch[q] = math.sqrt(spread[slot] + pull[slot] * pull[slot]) - pull[slot]
         centre[q] -= prior_centre[q] * stretch[q]
-    return centre, stretch
 
 
 STANDARD = LatentPrior()

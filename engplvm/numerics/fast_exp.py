@@ -15,10 +15,8 @@ from engplvm.numerics.caches import ensure_cache_folder
 
 ensure_cache_folder()
 compiled = numba.njit(cache=True, fastmath={"contract"}, error_model="numpy")
-# Sums vectorise only if they may be reordered.
-summing = numba.njit(cache=True, fastmath={"contract", "reassoc"}, error_model="numpy")
 # For loops that only fill the arrays that they are given. With no allocation and no reference
-# counts they compile in half the time. Their sums may be reordered too.
+# counts they compile in half the time. Sums vectorise, since they may be reordered.
 filling = numba.njit(
     cache=True,
     fastmath={"contract", "reassoc"},

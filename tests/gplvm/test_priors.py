@@ -80,3 +80,10 @@ def test_added_rows_go_where_their_prior_is():
     mean = np.concatenate([fit.mean, fit.mean[[7, 3]]])
     prior = LatentPrior(mean, np.full(mean.shape, 1e-4))
     np.testing.assert_array_equal(moves.add_rows(np.r_[values, values[:2]], fit, prior).mean, mean)
+
+
+def test_a_prior_on_time_ignores_the_unit_of_time():
+    times = np.array([0.0, 1, 3, np.nan])
+    expected = np.nan_to_num(stats.zscore(times, nan_policy="omit"))
+    for unit in 1e-200, 1, 1e200:
+        np.testing.assert_allclose(LatentPrior.on_time(unit * times).mean[:, 0], expected)
