@@ -27,8 +27,9 @@ def latent_stride(draws: int) -> int:
 
 
 def stored_values(spec: McmcSpec, problem: Problem) -> int:
-    (rows, columns), (warmup, draws) = problem.inputs.shape, spec.lengths()
+    (rows, columns), (warmup, usual) = problem.inputs.shape, spec.lengths()
+    draws = spec.most_draws()
     parameters = (warmup + draws) * (columns + 2)
     states = 4 * rows * (warmup + draws) // segment_length(spec, problem)
-    latents = rows * draws // latent_stride(draws)
+    latents = rows * draws // latent_stride(usual)
     return len(problem.positives) * spec.chains * (parameters + states + latents)

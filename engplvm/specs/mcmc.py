@@ -37,7 +37,8 @@ class McmcSpec(CommonSpec):
         None,
         ge=1,
         le=100_000,
-        description="Iterations a chain that are kept. Omitted: 400, or 4,000 with a scheme.",
+        description="Iterations a chain that are kept. Omitted: 400, and up to 1,200 if needed to "
+        "converge; 4,000 with a scheme.",
     )
     scheme: Literal["sa", "aa", "asis", "khr", "surr"] | None = Field(
         None, description="Omit it and both operators for the default sampler, the fastest."
@@ -62,3 +63,7 @@ class McmcSpec(CommonSpec):
         """The warm-up and the draws of a chain."""
         warmup, draws = (1000, 4000) if self.chosen_scheme() else (150, 400)
         return warmup if self.warmup is None else self.warmup, self.draws or draws
+
+    def most_draws(self) -> int:
+        """Chains of the default sampler and length go on if they have not yet converged."""
+        return self.lengths()[1] * (1 if self.draws or self.chosen_scheme() else 3)

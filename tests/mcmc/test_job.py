@@ -97,6 +97,15 @@ def test_one_seed_gives_one_answer_in_any_order_of_tasks(short_segments):
     assert stored(search.outcome)[0] != run(blobs(), seed=1, **SHORT)[0]
 
 
+def test_default_chains_go_on_until_they_converge(monkeypatch):
+    monkeypatch.setattr(McmcSpec, "lengths", lambda spec: (30, spec.draws or 60))
+    fixed, _ = run(blobs(rows=10), chains=2, draws=60)
+    result, model = run(blobs(rows=10), chains=2)
+    assert not fixed["converged"] and fixed["draws"] == 60
+    assert result["converged"] and result["draws"] > 60 and not result["partial"]
+    assert model.predict(np.array([[3.0, 0]])).probabilities[0, 0] > 0.5
+
+
 def test_every_scheme_runs_with_every_operator():
     pairs = itertools.product(["sa", "aa", "asis", "khr", "surr"], ["mh", "hmc", "smmala"])
     for (scheme, parameter), latent in zip(pairs, itertools.cycle(get_args(LatentOperator))):
