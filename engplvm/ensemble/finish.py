@@ -1,6 +1,8 @@
 """The end of an ensemble job: one predictor from all members, and answers for every row."""
 
+import functools
 import itertools
+import operator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,7 +20,13 @@ from engplvm.matrix import Matrix
 from engplvm.prediction.answerers import BEST, SHEET, Projector
 from engplvm.prediction.axes import Axes
 from engplvm.prediction.cells import CellScorer
-from engplvm.prediction.embedding import Embedding, train_embedding
+from engplvm.prediction.embedding import (
+    Embedding,
+    finish_embedding,
+    grow_sheet,
+    grown_rows,
+    sum_shard,
+)
 from engplvm.prediction.predictor import Predictor
 from engplvm.prediction.projection import join
 from engplvm.prediction.tasks import Weighed, adopt_member, weigh_answerers
@@ -30,9 +38,9 @@ from engplvm.runtime.search import Plan, Status
 from engplvm.runtime.tasks import Failure, seed_for
 from engplvm.specs.ensemble import EnsembleSpec
 
-_SHEET_ROWS, _SHEET_CELLS = 16_000, 6_000_000
 _CUMULATIVE_ROWS, _FEWEST_CUMULATIVE_ROWS = 200, 30
-_TASK_CELLS, _MOST_TASKS = 100_000, 64
+_TASK_CELLS, _MOST_TASKS = 100_000, 32
+_LONG_SHARD = 10_000  # rows: past this there are twice as many tasks
 
 
 def finish(
@@ -131,18 +139,21 @@ class _Ending:
     def _embed(self) -> Plan[tuple[Embedding, Weighed]]:
         fit, units, trial = self._best.fit, self._units, self.predictors.groundwork.trial
         assert fit
-        count = min(
-            _SHEET_ROWS,
-            _SHEET_CELLS // len(units.spread),
-            5 * _SHEET_CELLS // len(self.data.columns),
-        )
-        embedding = yield from need(train_embedding, "refine the embedding on more rows")(
-            units,
-            trial,
-            self.prepared.rows[: max(count, len(fit.mean))],
-            fit,
-            self.findings.result["main_dims"],
-            seed_for(self.spec.seed, "embedding"),
+        rows, seed = self.prepared.rows, seed_for(self.spec.seed, "embedding")
+        count = grown_rows(len(rows), len(units.spread), len(self.data.columns))
+        first = rows[: max(count, len(fit.mean))]
+        sheet = yield from need(grow_sheet, "grow the embedding")(units, first, fit, seed)
+        sums = None
+        if len(first) < len(rows):
+            parts = yield from gather(
+                need(sum_shard, f"learn from shard {index + 1} of the rows")(
+                    units, sheet, np.sort(rows[start:stop]), seed_for(seed, index)
+                )
+                for index, (start, stop) in enumerate(self._shards(len(rows)))
+            )
+            sums = functools.reduce(operator.add, parts)
+        embedding = yield from need(finish_embedding, "test and describe the embedding")(
+            units, trial, first, sheet, sums, self.findings.result["main_dims"], seed + 1
         )
         tests = self.predictors.tests | {SHEET: embedding.tested}
         weighing = need(weigh_answerers, "weigh the answerers on held-out rows")
@@ -167,16 +178,20 @@ class _Ending:
         return None if isinstance(adopted, Failure) else adopted
 
     def _answer_rows(self, predictor: Predictor, supervisor: Supervisor) -> Plan[RowAnswers]:
-        count, columns = self.data.values.shape
-        tasks = min(-(-count * max(columns, 100) // _TASK_CELLS), _MOST_TASKS, -(-count // 500))
-        ends = np.linspace(0, count, tasks + 1).astype(int).tolist()
         parts = yield from gather(
             need(answer_rows, f"embed rows {start + 1} to {stop}")(
                 predictor, supervisor, start, stop
             )
-            for start, stop in itertools.pairwise(ends)
+            for start, stop in self._shards(len(self.data.values))
         )
         return join(parts)
+
+    def _shards(self, rows: int) -> list[tuple[int, int]]:
+        """The ends of runs of rows, each of which is worth the cost of sending it a model."""
+        cells = rows * max(len(self.data.columns), 100)
+        most = _MOST_TASKS * (1 + (rows > _MOST_TASKS * _LONG_SHARD))
+        tasks = min(-(-cells // _TASK_CELLS), most, -(-rows // 500))
+        return list(itertools.pairwise(np.linspace(0, rows, tasks + 1).astype(int).tolist()))
 
     def _stored(self, predictor: Predictor, supervisor: Supervisor, training: RowAnswers) -> Stored:
         data = self.data

@@ -8,7 +8,7 @@ from scipy.special import factorial, ndtri
 from engplvm.arrays import Array
 from engplvm.gplvm.cells import Cells
 from engplvm.gplvm.mapping import Mapping
-from engplvm.gplvm.sheet import LEAST_NOISE, LEAST_STEPPED_NOISE
+from engplvm.gplvm.sheet_sums import LEAST_NOISE, LEAST_STEPPED_NOISE
 
 _TERMS = 12  # of the Hermite series
 _MOST_ROUNDS = 60

@@ -7,7 +7,6 @@ regresses the channels on the kernel's features at the draws. All of that is mat
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammainccinv
@@ -17,19 +16,16 @@ from engplvm.gplvm.cells import Cells
 from engplvm.gplvm.fit import Fit
 from engplvm.gplvm.kernels import kernel_named
 from engplvm.gplvm.mapping import Mapping
-from engplvm.gplvm.placing import Placed, features, linear_precision, means_at, place
+from engplvm.gplvm.placing import Placed, linear_precision, means_at, place
 from engplvm.gplvm.priors import STANDARD, LatentPrior
+from engplvm.gplvm.sheet_sums import Regression, Sites, regress
 from engplvm.gplvm.starts import spread_out
 from engplvm.numerics.fast_exp import exp_in_place
-from engplvm.numerics.linalg import inverse_factor
-
-LEAST_NOISE, LEAST_STEPPED_NOISE = 1e-4, 0.05  # of an exact channel, and of one seen in steps
 
 _ANCHORS = 2000
 _BLUR = 0.05  # added to the noise when anchors compete for a row, since none lies just on it
 _DRAWS = 800  # in all, a round; each row has at least a mirrored pair
 _DRAWN_VALUES = 2_400_000  # a very wide table gets fewer draws and anchors, to bound its memory
-_JITTER = 1e-6
 _STRETCH = 1.3
 _BLOCK_NUMBERS = 1_000_000
 
@@ -175,96 +171,41 @@ def refine(
     new = slice(len(latents), None)
     latents = np.concatenate([latents, sheet.place(cells[new], prior.of_rows(new)).mean])
     curved = not kernel_named(sheet.mapping.kernel).is_linear
-    floor = np.where(cells.stepped, LEAST_STEPPED_NOISE, LEAST_NOISE)
-    pairs = -(-min(_DRAWS, _DRAWN_VALUES // len(floor)) // (2 * len(cells)))
-    drawn_cells, counts = cells[np.repeat(np.arange(len(cells)), 2 * pairs)], cells.present.sum(0)
+    pairs = mirrored_pairs(len(cells), len(sheet.mapping.noise))
     for round_ in range(rounds):
         mapping = sheet.mapping
         placed = place(mapping, sheet.variance, cells, latents, 2, prior)
         latents, roots = placed.mean, placed.roots()
         offsets = rng.normal(size=(len(cells), pairs, sheet.dim)) @ roots
-        draws = (latents[:, None] + np.concatenate([offsets, -offsets], 1)).reshape(-1, sheet.dim)
-        means = means_at(mapping, draws)
-        tilted = drawn_cells.tilt(means, mapping.noise)
-        # One precision a channel lets all share a factorisation. Half the highest keeps it stable.
-        precision = np.maximum(tilted.curvature.mean(axis=0), tilted.curvature.max(axis=0) / 2)
-        precision = np.maximum(precision, 1e-6)
-        sites = _Sites(draws, means + tilted.slope / precision, precision, 2 * pairs)
+        sites = Sites.about(mapping, cells, latents, offsets)
         if curved and round_ == 0:
             points = spread_out(latents[:_ANCHORS] / mapping.lengthscales, inducing_points)
             mapping = replace(mapping, inducing=points * mapping.lengthscales)
         fitted = (
             _best_stretch(mapping, sites)
             if curved and round_ % 3 == 0
-            else _regress(mapping, sites)
+            else regress(mapping, sites.sums(mapping))
         )
-        squares = mapping.noise * tilted.spread.sum(axis=0) / (2 * pairs)
-        freedom = np.maximum(counts * (1 - fitted.used / len(cells)), 0)
-        noise = np.maximum((squares + mapping.noise) / (freedom + 1), floor)
-        sheet = Sheet(replace(fitted.mapping, noise=noise), latents, np.sum(roots**2, axis=1))
+        sheet = Sheet(fitted.mapping, latents, np.sum(roots**2, axis=1))
     return sheet
 
 
-class _Sites(NamedTuple):
-    """A Gaussian stand-in for each cell, at each draw of its row's latents."""
-
-    draws: Array  # [N × S, Q]
-    values: Array  # [N × S, C]
-    precision: Array  # [C]
-    draws_a_row: int
+def mirrored_pairs(rows: int, channels: int) -> int:
+    """The pairs of draws that a round makes for each row."""
+    return -(-min(_DRAWS, _DRAWN_VALUES // channels) // (2 * rows))
 
 
-class _Regression(NamedTuple):
-    mapping: Mapping
-    log_evidence: float  # up to a constant
-    used: Array  # [C]: degrees of freedom
-
-
-def _best_stretch(mapping: Mapping, sites: _Sites) -> _Regression:
+def _best_stretch(mapping: Mapping, sites: Sites) -> Regression:
     """Shorten the lengthscales for as long as that pays, since more rows show finer detail."""
-    best = _regress(mapping, sites)
+    best = regress(mapping, sites.sums(mapping))
     for factor in 1 / _STRETCH, _STRETCH:
         for _ in range(3):
-            stretched = replace(best.mapping, lengthscales=factor * best.mapping.lengthscales)
-            trial = _regress(stretched, sites)
+            lengthscales = factor * best.mapping.lengthscales
+            stretched = replace(best.mapping, lengthscales=lengthscales, noise=mapping.noise)
+            trial = regress(stretched, sites.sums(stretched))
             if trial.log_evidence <= best.log_evidence:
                 break
             best = trial
         if best.mapping.lengthscales is not mapping.lengthscales:
             break
     return best
-
-
-def _regress(mapping: Mapping, sites: _Sites) -> _Regression:
-    """Bayesian linear regression on whitened features, with each channel's signal refitted."""
-    kuu = features(mapping, mapping.inducing)
-    # A kernel with no derivative turns the rounding of a short distance into a far larger error.
-    is_rough = kernel_named(mapping.kernel).smoothness < 1
-    whitener, _ = inverse_factor(kuu, _JITTER * (100 if is_rough else 1))
-    gram, products = np.zeros_like(kuu), np.zeros((len(kuu), len(sites.precision)))
-    size = _BLOCK_NUMBERS // len(kuu)
-    for first in range(0, len(sites.draws), size):
-        k = features(mapping, sites.draws[first : first + size])
-        gram, products = gram + k.T @ k, products + k.T @ sites.values[first : first + size]
-    sizes, basis = np.linalg.eigh(whitener @ gram @ whitener.T / sites.draws_a_row)
-    strengths = np.maximum(sizes, 0)[:, None] * sites.precision
-    pulls, signal = (
-        basis.T @ whitener @ products / sites.draws_a_row * sites.precision,
-        mapping.signal,
-    )
-    for _ in range(3):  # MacKay's update, drawn toward the channels' common signal
-        posterior = 1 / (strengths + 1 / signal)
-        squares, used = np.sum((posterior * pulls) ** 2, 0), np.sum(strengths * posterior, 0)
-        signal = np.clip((squares + squares.sum() / (used.sum() + 1e-9)) / (used + 1), 1e-6, 1e3)
-    posterior = 1 / (strengths + 1 / signal)
-    log_evidence = 0.5 * np.sum(posterior * pulls**2 + np.log(posterior / signal))
-    fitted = replace(
-        mapping,
-        signal=signal,
-        weights=whitener.T @ basis @ (posterior * pulls),
-        whitener=whitener,
-        group=np.zeros(len(signal), int),
-        bases=basis[None],
-        shrinkage=posterior / signal,
-    )
-    return _Regression(fitted, float(log_evidence), np.sum(strengths * posterior, axis=0))
