@@ -7,12 +7,11 @@ lets them compile to vector instructions.
 import math
 from typing import Any
 
-import numba
 import numpy as np
 from scipy.special import erfcx
 
 from engplvm.arrays import Array
-from engplvm.numerics.fast_exp import exp, filling
+from engplvm.numerics.fast_exp import exp, filling, inlined
 
 WILD_SCALE = 2.0  # of the wild part of the noise, a Student-t with 2 degrees of freedom, in sds
 
@@ -37,26 +36,19 @@ def _mills_series() -> tuple[float, ...]:
 
 
 _MILLS = _mills_series()
-_inlined = numba.njit(
-    forceinline=True,
-    fastmath={"contract"},
-    error_model="numpy",
-    no_cpython_wrapper=True,
-    no_cfunc_wrapper=True,
-)
 
 
-@_inlined
+@inlined
 def _lower(a: float, b: float) -> Any:
     return a if a < b else b  # min() compiles far more slowly
 
 
-@_inlined
+@inlined
 def _higher(a: float, b: float) -> Any:
     return a if a > b else b
 
 
-@_inlined
+@inlined
 def _mills(x: float) -> Any:
     t, c = 4 / (4 + x), _MILLS
     u = 2 * t - 1
@@ -65,7 +57,7 @@ def _mills(x: float) -> Any:
     return t * (c[0] + u * (c[1] + u * (c[2] + u * (c[3] + u * middle))))
 
 
-@_inlined
+@inlined
 def _wild_tail(x: float) -> Any:
     """P(noise > x) for x ≥ 0, in a form with no cancellation."""
     t = x / WILD_SCALE
@@ -73,7 +65,7 @@ def _wild_tail(x: float) -> Any:
     return 1 / (root * (root + t))
 
 
-@_inlined
+@inlined
 def _mix(
     tame: float, wild: float, first: float, second: float, bend: float, nearest: float
 ) -> tuple[Any, Any, Any]:
@@ -84,7 +76,7 @@ def _mix(
     return kept * first + pull * nearest, kept * second + pull * nearest * nearest, bend
 
 
-@_inlined
+@inlined
 def _exact(a: float, share: float) -> tuple[Any, Any, Any, Any, Any]:
     """For noise of `a` sds: the density over exp(excess), slope, curvature, spread and excess."""
     room, near = 2 + a * a / WILD_SCALE**2, _lower(abs(a), _FAR)
@@ -94,7 +86,7 @@ def _exact(a: float, share: float) -> tuple[Any, Any, Any, Any, Any]:
     return tame + heavy, slope, bend, spread, 0.0 if share > 0 else 0.5 * (near * near - a * a)
 
 
-@_inlined
+@inlined
 def _between(lower: float, upper: float, share: float) -> tuple[Any, Any, Any, Any, Any]:
     """The same for noise in an interval."""
     lower, upper = _higher(lower, -_ENDLESS), _lower(upper, _ENDLESS)
@@ -116,7 +108,7 @@ def _between(lower: float, upper: float, share: float) -> tuple[Any, Any, Any, A
     return (tame + heavy) * (_higher(width, 1e-15) / (b - a)), sign * slope, bend, spread, excess
 
 
-@_inlined
+@inlined
 def _store(run: Array, i: int, fields: tuple[float, ...]) -> None:
     run[i], run[_RUN + i], run[2 * _RUN + i], run[3 * _RUN + i], run[4 * _RUN + i] = fields
 

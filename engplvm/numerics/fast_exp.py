@@ -4,6 +4,7 @@ Most of a bound's time goes on exponentials. NumPy 1 has no vector code for them
 of AVX-512, and float32 is too coarse once Ψ2 is multiplied by an ill-conditioned Kuu⁻¹.
 """
 
+import functools
 import math
 from typing import Any
 
@@ -14,16 +15,13 @@ from engplvm.arrays import Array
 from engplvm.numerics.caches import ensure_cache_folder
 
 ensure_cache_folder()
-compiled = numba.njit(cache=True, fastmath={"contract"}, error_model="numpy")
+_jit: Any = functools.partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
+compiled = _jit(cache=True, fastmath={"contract"})
 # For loops that only fill the arrays that they are given. With no allocation and no reference
 # counts they compile in half the time. Sums vectorise, since they may be reordered.
-filling = numba.njit(
-    cache=True,
-    fastmath={"contract", "reassoc"},
-    error_model="numpy",
-    no_cfunc_wrapper=True,
-    _nrt=False,
-)
+filling = _jit(cache=True, fastmath={"contract", "reassoc"}, _nrt=False)
+# For scalar functions within such loops. Each is compiled once, and keeps its own order of sums.
+inlined = _jit(forceinline=True, fastmath={"contract"}, no_cpython_wrapper=True)
 
 _LOWEST = -300.0  # stands in for 0, and a product of two is still not a slow subnormal
 _HIGHEST = 709.0
@@ -33,8 +31,7 @@ _ROUNDER = 1.5 * 2**52 + 1023  # adding it leaves the biased exponent in the low
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(13))
 
 
-# Compiled once and inlined by LLVM, it keeps its own order of sums, on which its rounding relies.
-@numba.njit(forceinline=True, fastmath={"contract"}, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+@inlined
 def exp(x: float) -> Any:
     """exp(x) = 2ᵏ exp(r), with |r| ≤ ln(2) / 2. For use inside compiled loops."""
     x = _LOWEST if x < _LOWEST else x

@@ -31,7 +31,7 @@ class EnsembleSpec(ClassificationSpec):
         None,
         min_length=1,
         max_length=MAX_DIM + 1,
-        description="The dims to compare. Omitted: climb from 0 until the evidence drops.",
+        description="The dims to compare. Omitted: climb from 0 for as long as a dim gains.",
     )
     starts: (
         Annotated[int, Field(ge=1, le=MAX_STARTS)]
@@ -57,7 +57,7 @@ class EnsembleSpec(ClassificationSpec):
         "normal", description="N(0, I), or a prior with its scale integrated out (no dim 0)."
     )
     lengthscales: Literal["shared", "per_axis"] | None = Field(
-        None, description="Omitted: members share one, and the contenders' polish frees them."
+        None, description="Omitted: the axes share one, unless one for each axis pays."
     )
     scaling: Literal["standard", "global", "none"] = Field(
         "standard", description="Divide each column by its sd, all by one number, or by nothing."
@@ -77,7 +77,7 @@ class EnsembleSpec(ClassificationSpec):
         le=MAX_REPEATS,
         description="Independent searches that are pooled. Omitted: until they agree, up to 8.",
     )
-    extends: str | None = Field(None, description="A finished job whose members are reused.")
+    extends: str | None = Field(None, description="An ended job whose finished tasks are reused.")
 
     def start_kinds(self) -> list[StartKind]:
         """A larger count keeps a smaller one's starts, so a job can be extended."""
