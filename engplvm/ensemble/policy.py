@@ -6,9 +6,8 @@ from engplvm.specs.ensemble import StartKind
 
 FOLDS = 4  # a quarter is enough to test on, and four repeats then test every row
 MEMBER_ROWS = 300  # a member only has to find the sheet's shape, and its bound is costly
-LEARNED_ROWS, LEARNED_CELLS = 4000, 150_000  # the sheet then learns from this many
+LEARNED_ROWS = 4000  # the sheet then learns from this many, or from fewer if they are wide
 TESTED_ROWS = 300  # with more, a curved cell's search noise would outweigh that of the rows
-LINEAR_TESTED_CELLS = 80_000  # a linear cell has no search noise, so faint axes show in more rows
 SCORED_ROWS = 200  # the evidence is cubic in its rows
 EMBEDDED_ROWS = 2000  # that the best member holds. The rest are placed by its mapping.
 
@@ -41,7 +40,6 @@ BAR, STEEPNESS = 1.9, 1.7
 CURVED_TOLERANCE, LINEAR_TOLERANCE = 0.01, 0.001
 MAIN_SHARE = 0.03  # an axis that adds less than this of what is explained is faint, unless
 MAIN_REMAINDER = 0.2  # it is curved and removes this much of what was left
-THREADED = 0.9  # if a linear cell explains this much of what a curved one does, try its dim curved
 INSIDE_CLUSTERS = 0.2  # a sheet that explains less of the variance inside them only threads them
 MOST_LOG_ODDS = 6.0  # no comparison is surer, since every search sometimes fails
 LOW_NOISE = 0.15  # below it, pairwise covariances are too rough for a table with gaps
@@ -70,6 +68,20 @@ CLIFF = 3.0  # a fall in a patch's variance this many times chance marks a sheet
 LEANING = 0.6  # if fewer of the columns lean out of it, it is only a formula among some of them
 WELL_EXPLAINED = 0.9  # past this, further dims that patches show are those of the noise
 NEIGHBOURS_TRUST = 0.95
+
+
+def sheet_rows(channels: int) -> int:
+    return min(max(150_000 // channels, MEMBER_ROWS), LEARNED_ROWS)
+
+
+def linear_tested_rows(channels: int) -> int:
+    """A linear cell has no search noise, so faint axes show in more rows."""
+    return min(max(80_000 // channels, TESTED_ROWS), LEARNED_ROWS)
+
+
+def folded_rows(channels: int) -> int:
+    """The rest of a longer table is never tested, so linear cells need only its sums."""
+    return max(FOLDS * linear_tested_rows(channels), LEARNED_ROWS)
 
 
 def member_points(dim: int) -> int:

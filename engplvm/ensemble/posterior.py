@@ -67,29 +67,20 @@ class Judge:
         """By the scores and the prior alone."""
         dims, left, chances = sorted({key.dim for key in keys}), 1.0, []
         contenders = self.contenders(keys)
-        least = dict.fromkeys(contenders, np.inf)  # a rival's odds against the best holder so far
+        odds: dict[CellKey, dict[CellKey, float]] = {rival: {} for rival in contenders}
         for dim in dims:
-            holders = [key for key in contenders if key.dim == dim]
-            least = {
-                rival: min(odds, *(self.log_odds(rival, holder) for holder in holders))
-                for rival, odds in least.items()
-                if rival.dim > dim
-            }
-            passed = float(expit(max(least.values(), default=-np.inf)))
+            odds = {rival: against for rival, against in odds.items() if rival.dim > dim}
+            for rival, against in odds.items():
+                against |= {h: self.log_odds(rival, h) for h in contenders if h.dim == dim}
+            strongest = max(odds.values(), key=lambda against: min(against.values()), default={})
+            passed = float(expit(min(strongest.values(), default=-np.inf)))
+            if passed > 0.5:  # its doubt counts here, and not again at every dim up to the rival's
+                del strongest[min(strongest, key=lambda holder: strongest[holder])]
             chances.append(left * (1 - passed))
             left *= passed
         weights = np.array([(self.spec.dim_prior or {}).get(dim, 1.0) for dim in dims])
         weighed = np.maximum(chances, 1e-200) * (weights if weights.any() else 1)
         return dict(zip(dims, (weighed / weighed.sum()).tolist(), strict=True))
-
-    def straight_dim(self) -> int | None:
-        """The dim that the linear cells would choose, if they predict nearly as well as any."""
-        scores = self.held_out
-        if not (flat := {key.dim: key for key in scores.cells() if is_linear(key)}):
-            return None
-        by_dim, best = self.by_dim(list(flat.values())), max(map(scores.explained, scores.cells()))
-        dim = max(by_dim, key=lambda dim: by_dim[dim])
-        return dim if scores.explained(flat[dim]) > policy.THREADED * best else None
 
     def log_odds(self, rival: CellKey, holder: CellKey) -> float:
         most = policy.MOST_LOG_ODDS

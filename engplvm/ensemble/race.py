@@ -20,7 +20,7 @@ from engplvm.runtime.search import Plan, SearchFailed, Status
 from engplvm.runtime.tasks import Failure
 from engplvm.specs.ensemble import EnsembleSpec
 
-_NEIGHBOUR_ROWS = 10_000
+_NEIGHBOUR_ROWS, _NEIGHBOUR_CELLS = 10_000, 1_500_000
 _IN_DOUBT = 0.03  # a dim with this much probability is still in the running
 
 
@@ -74,11 +74,12 @@ class Race:
             looks, _ = yield from both(self._look(), tries)
             self._drop_a_thread(looks)
         else:
-            looks, _ = yield from both(self._look(), repeats.climb_linear(policy.LINEAR_LADDER[:1]))
-            yield from repeats.climb_curved(self._highest_curved)
+            looks, _ = yield from both(
+                self._begin(), repeats.climb_linear(policy.LINEAR_LADDER[:1])
+            )
+            yield from repeats.climb_curved(self._highest_curved, policy.CURVED_LADDER[1:])
             self._drop_a_thread(looks)
             yield from repeats.climb_linear(policy.LINEAR_LADDER[1:])
-            yield from self._look_ahead()
         yield from self._go_on_where_repeats_disagree(looks)
         yield from self._check_the_sheet()
         return looks
@@ -118,12 +119,15 @@ class Race:
 
     def _look(self) -> Plan[Looks]:
         table = self.setting.table
-        rows = min(
-            _NEIGHBOUR_ROWS, max(10 * policy.LEARNED_CELLS // len(table.coding.constants), 1000)
-        )
+        rows = min(_NEIGHBOUR_ROWS, max(_NEIGHBOUR_CELLS // len(table.coding.constants), 1000))
         looks = yield from need(describe_rows, "describe the table")(table.first(rows))
         self.judge.sheet, self._sketch = sheet_dim(looks.neighbourhoods), looks.sketch
         self._report()
+        return looks
+
+    def _begin(self) -> Plan[Looks]:
+        looks = yield from self._look()
+        yield from self.repeats.climb_curved(self._highest_curved, policy.CURVED_LADDER[:1])
         return looks
 
     def _top_dim(self) -> int:
@@ -154,12 +158,6 @@ class Race:
             inside = max(map(scores.explained, scores.cells())) - looks.between
             if inside < policy.INSIDE_CLUSTERS * (1 - looks.between):
                 self.repeats.forget_curved()
-
-    def _look_ahead(self) -> Plan[None]:
-        """One curved axis can thread a table's clusters, and the next few then gain little each."""
-        dim, tried = self.judge.straight_dim(), self.repeats.curved_dims
-        if dim and tried and dim > tried[-1] + 1 and self._curvature_standing(dim) > 0:
-            yield from self.repeats.try_curved([min(dim, self._highest_curved)])
 
     def _close_in(self) -> Plan[None]:
         """Fill the gaps that the ladder left beside the best curved dim, and try the sheet's."""

@@ -1,7 +1,6 @@
 """The tasks of one repeat, which learns from some rows and is tested on the others."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from engplvm.ensemble.training import Shape, Start, Trainer
 from engplvm.evidence.hidden_cells import explained_by_row
 from engplvm.evidence.tails import tail_misfit
 from engplvm.gplvm.cells import Cells
-from engplvm.gplvm.factors import fit_factors, latent_covariance
+from engplvm.gplvm.factors import Covariance, Products, fit_factors, latent_covariance
 from engplvm.gplvm.optimiser import Trained
 from engplvm.gplvm.sheet import Sheet, refine
 
@@ -26,20 +25,13 @@ class Fold:
     repeat: int
     seed: int
 
-    SHUFFLED_ROWS: ClassVar[int] = 8000  # so a table's first rows fall alike however many follow
-
     def split(self) -> tuple[Searched, Searched]:
         """The rows to learn from, and those to be tested on. Each is in a random order."""
         partition, fold = divmod(self.repeat, policy.FOLDS)
-        rows, first = self.table.rows.copy(), self.SHUFFLED_ROWS
-        np.random.default_rng([self.seed, partition]).shuffle(rows[:first])
+        rows = np.random.default_rng([self.seed, partition]).permutation(self.table.rows)
         tested = np.arange(len(rows)) % policy.FOLDS == fold
-        learned, among = rows[~tested], np.sum(~tested[:first])
-        np.random.default_rng([self.seed, partition, fold]).shuffle(learned[:among])
+        learned = np.random.default_rng([self.seed, partition, fold]).permutation(rows[~tested])
         return replace(self.table, rows=learned), replace(self.table, rows=rows[tested])
-
-    def rows_for(self, cells: int, least: int) -> int:
-        return max(cells // len(self.table.coding.owners), least)
 
 
 @dataclass(frozen=True)
@@ -50,23 +42,23 @@ class Tested:
     misfit: float  # nats that a Gaussian loses on the noise of as many rows as the evidence sees
 
 
-def score_linear(data: TrainingData, fold: Fold, dims: list[int]) -> list[Array]:
-    """What each dim's factor analysis explains, by tested row."""
+def sum_products(data: TrainingData, table: Searched) -> Products:
+    return Products.of(table.cells(data))
+
+
+def score_linear(
+    data: TrainingData, fold: Fold, more: Products | None, dims: list[int]
+) -> list[Array]:
+    """What each dim's factor analysis explains, by tested row. It also learns from `more` rows."""
     learned, tested = fold.split()
-    cells, rng = learned.cells(data), np.random.default_rng(fold.seed)
-    new = tested.first(fold.rows_for(policy.LINEAR_TESTED_CELLS, policy.TESTED_ROWS)).cells(data)
-    covariance, alone, scores = (
-        latent_covariance(cells),
-        cells[: policy.LEARNED_ROWS].marginal(),
-        [],
-    )
-    for dim in dims:
-        sheet = linear_sheet(covariance, cells, dim, rng)
-        scores.append(explained_by_row(sheet, new, fold.table.coding.owners, alone, fold.seed))
-    return scores
+    channels, rng = len(fold.table.coding.owners), np.random.default_rng(fold.seed)
+    cells, new = learned.cells(data), tested.first(policy.linear_tested_rows(channels)).cells(data)
+    covariance, alone = latent_covariance(cells, more), cells[: policy.LEARNED_ROWS].marginal()
+    sheets = (linear_sheet(covariance, cells, dim, rng) for dim in dims)
+    return [explained_by_row(s, new, fold.table.coding.owners, alone, fold.seed) for s in sheets]
 
 
-def linear_sheet(covariance: Array, cells: Cells, dim: int, rng: np.random.Generator) -> Sheet:
+def linear_sheet(covariance: Covariance, cells: Cells, dim: int, rng: np.random.Generator) -> Sheet:
     mapping = fit_factors(covariance, cells, dim)
     sheet = Sheet(
         mapping, np.vstack([np.eye(dim), -np.eye(dim)]) * dim**0.5, np.zeros((2 * dim, dim))
@@ -109,7 +101,7 @@ def score_curved(
         trainer.reshaped(holder.fit, replace(shape, per_axis=True)), 2 * heat
     ).fit
     learned, tested = fold.split()
-    rows = min(fold.rows_for(policy.LEARNED_CELLS, policy.MEMBER_ROWS), policy.LEARNED_ROWS)
+    rows = policy.sheet_rows(len(fold.table.coding.owners))
     cells, new = learned.first(rows).cells(data), tested.first(policy.TESTED_ROWS).cells(data)
     sheet = Sheet.of_member(trainer.scores, fit)
     sheet = refine(sheet, cells, policy.sheet_points(len(cells), shape.dim), policy.ROUNDS, rng)

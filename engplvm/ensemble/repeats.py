@@ -7,16 +7,24 @@ import numpy as np
 
 from engplvm.ensemble import policy
 from engplvm.ensemble.held_out import HeldOut, is_linear
-from engplvm.ensemble.repeat_tasks import Fold, Tested, heat_starts, score_curved, score_linear
+from engplvm.ensemble.repeat_tasks import (
+    Fold,
+    Tested,
+    heat_starts,
+    score_curved,
+    score_linear,
+    sum_products,
+)
 from engplvm.ensemble.setting import Setting
 from engplvm.ensemble.training import Shape, Start
 from engplvm.evidence.score import CellKey
+from engplvm.gplvm.factors import Products
 from engplvm.gplvm.optimiser import Trained
 from engplvm.runtime.calls import call, gather
 from engplvm.runtime.search import Plan
 from engplvm.runtime.tasks import Failure, seed_for
 
-_LINEAR_CELLS = 10_000_000  # about 0.3 GB
+_SHARD_CELLS = 1_000_000
 
 
 class Repeats:
@@ -28,13 +36,13 @@ class Repeats:
         self.curved_dims: list[int] = []
         is_short = len(table.rows) * self.scores.columns < policy.MANY_CELLS and setting.effort == 1
         self.count = setting.spec.repeats or (policy.FOLDS if is_short else 2)
+        self._folded = table.first(policy.folded_rows(len(table.coding.owners)))
+        self._rest: Products | None = None  # of the other rows
         self.may_curve = bool(setting.curved)
         self._members: dict[tuple[int, int], Trained] = {}
 
-    def fold(self, repeat: int, rows: int = Fold.SHUFFLED_ROWS) -> Fold:
-        return Fold(
-            self.setting.table.first(rows), repeat, seed_for(self.setting.spec.seed, "fold")
-        )
+    def fold(self, repeat: int) -> Fold:
+        return Fold(self._folded, repeat, seed_for(self.setting.spec.seed, "fold"))
 
     def best_repeats(self, dim: int) -> list[int]:
         """Those whose member at this dim came nearest to the best of any dim on their own fold."""
@@ -45,7 +53,7 @@ class Repeats:
 
         return sorted(sorted(r for d, r in self.tested if d == dim), key=shortfall)
 
-    def climb_linear(self, rungs: Sequence[int] = policy.LINEAR_LADDER) -> Plan[None]:
+    def climb_linear(self, rungs: Sequence[int]) -> Plan[None]:
         for top in rungs:
             cells = [cell for cell in self.scores.cells() if is_linear(cell)]
             may_stop = cells and cells[-1].dim >= self.setting.wanted_dim
@@ -53,16 +61,20 @@ class Repeats:
                 return
             yield from self.try_linear(range(1, min(top, self.setting.highest_dim) + 1))
 
-    def climb_curved(self, highest: int) -> Plan[None]:
-        for rung in policy.CURVED_LADDER:
-            yield from self.try_curved([min(dim, highest) for dim in rung])
+    def climb_curved(self, highest: int, rungs: Sequence[Sequence[int]]) -> Plan[None]:
+        for rung in rungs:
             cells = [cell for cell in self.scores.cells() if not is_linear(cell)]
-            climbing = self._still_climbing(cells, 1) and self._curvature_pays(cells[-1])
-            if not climbing and rung[-1] >= self.setting.wanted_dim:
+            may_stop = self.curved_dims and self.curved_dims[-1] >= self.setting.wanted_dim
+            if may_stop and not (
+                self._still_climbing(cells, 1) and self._curvature_pays(cells[-1])
+            ):
                 return
+            yield from self.try_curved([min(dim, highest) for dim in rung])
 
     def try_linear(self, dims: Sequence[int]) -> Plan[None]:
         if self.setting.linear and (new := sorted(set(dims) - set(self.linear_dims))):
+            if not self.linear_dims:
+                yield from self._sum_the_rest()
             self.linear_dims += new
             yield from gather(self._linear(repeat, new) for repeat in range(self._linear_count))
             self.on_scores()
@@ -120,17 +132,26 @@ class Repeats:
         """Each further dim gains less than the last, so at most about half as much on average."""
         explained, left = self.scores.explained, self.setting.highest_dim - flat[-1].dim
         reach = explained(flat[-1]) + left * (explained(flat[-1]) - explained(flat[-3])) / 4
-        return reach > policy.THREADED * max(map(explained, self.scores.cells()))
+        return reach > max(map(explained, self.scores.cells()))
 
     def _curvature_pays(self, cell: CellKey) -> bool:
         flat = [c for c in self.scores.cells() if is_linear(c) and c.dim == cell.dim]
         return not flat or self.scores.standing(cell, flat[0]) > 0
 
+    def _sum_the_rest(self) -> Plan[None]:
+        table = self.setting.table
+        rows, size = table.rows[len(self._folded.rows) :], _SHARD_CELLS // len(table.coding.owners)
+        summed = yield from gather(
+            call(sum_products, "sum a shard of the rows")(replace(table, rows=rows[at : at + size]))
+            for at in range(0, len(rows), size)
+        )
+        if done := [part for part in summed if not isinstance(part, Failure)]:
+            self._rest = sum(done[1:], done[0])
+
     def _linear(self, repeat: int, dims: list[int]) -> Plan[None]:
         assert self.setting.linear
-        rows = max(_LINEAR_CELLS // len(self.setting.table.coding.owners), Fold.SHUFFLED_ROWS)
         label = f"test the linear cells up to dim {dims[-1]} in repeat {repeat + 1}"
-        found = yield from call(score_linear, label)(self.fold(repeat, rows), dims)
+        found = yield from call(score_linear, label)(self.fold(repeat), self._rest, dims)
         if not isinstance(found, Failure):
             for dim, explained in zip(dims, found, strict=True):
                 self.scores.add(CellKey(self.setting.linear, dim), repeat, explained)

@@ -64,7 +64,7 @@ def conclude(
         "best_member": members.index(best),
         "partial": setting.status.out_of_time,
     }
-    result["summary"] = summary(result, looks.clusters, judge.straight_dim())
+    result["summary"] = summary(result, looks.clusters)
     result["warnings"] = warnings(result, setting.prepared, scored_dim, looks.clusters)
     return Findings(result, members, cells, members.index(best))
 

@@ -16,8 +16,7 @@ _RELATIONS = {
 }
 
 
-def summary(result: Record, clusters: int, straight_dim: int | None) -> str:
-    """`straight_dim` is that of a linear cell that predicts nearly as well as any."""
+def summary(result: Record, clusters: int) -> str:
     dim = result["best"]["dim"]
     posterior = {int(tried): chance for tried, chance in result["dimension_posterior"].items()}
     if len(posterior) == 1:
@@ -43,8 +42,6 @@ def summary(result: Record, clusters: int, straight_dim: int | None) -> str:
     if faint > 0:
         main = _counted(result["main_dims"], "main dimension")
         sentence += f" That is {main}, and {_counted(faint, 'faint one')}."
-    if straight_dim and straight_dim > dim + 1 and result["shape"] != "linear":
-        sentence += f" Factor analysis does nearly as well, but needs {_dims(straight_dim)}."
     return sentence
 
 

@@ -1,5 +1,8 @@
 """A linear cell's member is factor analysis, which needs only the channels' covariance."""
 
+from dataclasses import dataclass
+from typing import NamedTuple
+
 import numpy as np
 from numpy.polynomial.hermite_e import hermevander
 from scipy.linalg import eigh
@@ -16,27 +19,53 @@ _SPARE_AXES = 8  # followed from round to round beside those that are used
 _SETTLED = 0.001  # the mean change in the log of the noise
 
 
-def latent_covariance(cells: Cells) -> Array:
-    """[C, C], of the Gaussians behind the cells: polychoric correlations, where they are steps.
+@dataclass(frozen=True)
+class Products:
+    """Sums over rows for each pair of channels [C, C]. Those of separate rows add up."""
+
+    scores: Array  # of their centred scores
+    counts: Array  # of the rows that have both
+
+    @classmethod
+    def of(cls, cells: Cells) -> "Products":
+        present, filled = 1.0 * cells.present, np.nan_to_num(_tamed_scores(cells))
+        filled -= present * filled.sum(axis=0) / np.maximum(present.sum(axis=0), 1)
+        return cls(filled.T @ filled, present.T @ present)
+
+    def __add__(self, other: "Products") -> "Products":
+        return Products(self.scores + other.scores, self.counts + other.counts)
+
+
+class Covariance(NamedTuple):
+    matrix: Array  # [C, C]
+    rows: Array  # [C]: how many values each channel had
+
+
+def _tamed_scores(cells: Cells) -> Array:
+    return cells.scores().clip(-4.5, 4.5)
+
+
+def latent_covariance(cells: Cells, more: Products | None = None) -> Covariance:
+    """Of the Gaussians behind the cells: polychoric correlations, where they are steps.
 
     Two functions of Gaussians with correlation ρ have covariance Σ aₖ bₖ ρᵏ, for their Hermite
     coefficients a and b. That is solved for ρ, on the rows that each pair shares.
+    There may be `more` rows like these, of which only the sums are given.
     """
-    scores, present = cells.scores().clip(-4.5, 4.5), 1.0 * cells.present
-    counts, filled = present.T @ present, np.nan_to_num(scores)
-    filled -= present * filled.sum(axis=0) / np.maximum(counts.diagonal(), 1)
-    covariance = filled.T @ filled / (counts + 1)
+    sums = Products.of(cells) + more if more else Products.of(cells)
+    covariance, rows = sums.scores / (sums.counts + 1), sums.counts.diagonal()
     variances = covariance.diagonal().copy()
     stepped = np.flatnonzero((cells.present & ~cells.exact).any(axis=0) & (variances > 0))
     if not len(stepped):
-        return covariance
+        return Covariance(covariance, rows)
+    scores, present = _tamed_scores(cells), cells.present
     series = np.zeros((_TERMS, len(variances)))
     series[0] = np.sqrt(variances)
     for channel in stepped:
-        series[:, channel] = _hermite(scores[cells.present[:, channel], channel])
+        series[:, channel] = _hermite(scores[present[:, channel], channel])
     # An interval's score lacks the variance of z inside it.
     inside = np.where(cells.exact, 0, present - cells.tilt(0.0, 1.0).curvature).clip(0)
-    sds = np.sqrt(variances + inside.sum(axis=0) / np.maximum(counts.diagonal(), 1))
+    sds = np.sqrt(variances + inside.sum(axis=0) / np.maximum(present.sum(axis=0), 1))
     products = series[:, :, None] * series[:, None]
     correlation = np.clip(covariance / np.maximum(products[0], 1e-12), -0.9, 0.9)
     for _ in range(6):
@@ -47,7 +76,7 @@ def latent_covariance(cells: Cells) -> Array:
         slope = np.maximum(slope, 0.2 * products[0] + 1e-12)
         correlation = np.clip(correlation - (value - covariance) / slope, -1, 1)
     np.fill_diagonal(correlation, 1)
-    return correlation * sds * sds[:, None]
+    return Covariance(correlation * sds * sds[:, None], rows)
 
 
 def _hermite(scores: Array) -> Array:
@@ -58,15 +87,18 @@ def _hermite(scores: Array) -> Array:
     return jumps @ hermevander(edges, _TERMS - 1) / np.sqrt(factorial(np.arange(1, _TERMS + 1)))
 
 
-def fit_factors(covariance: Array, cells: Cells, dim: int) -> Mapping:
+def fit_factors(covariance: Covariance, cells: Cells, dim: int) -> Mapping:
     """Maximum likelihood, by turns between the loadings and the noise.
 
     Steps and gaps make a channel's covariances less sure. It is weighed as if they were noise.
     """
-    total, rows = np.maximum(covariance.diagonal(), LEAST_NOISE), cells.present.sum(axis=0)
+    total, rows = np.maximum(covariance.matrix.diagonal(), LEAST_NOISE), covariance.rows
     floor = total * np.where(cells.stepped, LEAST_STEPPED_NOISE, LEAST_NOISE)
     blur = total * (1 / np.maximum(cells.told, 0.01) - 1)
-    blurred, ridge = covariance + np.diag(blur), total * (len(total) / (rows + 1) + LEAST_NOISE)
+    blurred, ridge = (
+        covariance.matrix + np.diag(blur),
+        total * (len(total) / (rows + 1) + LEAST_NOISE),
+    )
     # What the other channels leave of each. From an even guess, faint axes lose to single channels.
     unpredicted = 1 / np.abs(np.linalg.inv(blurred + np.diag(ridge)).diagonal())
     noise = np.clip(unpredicted - blur - ridge, np.maximum(floor, ridge.clip(max=total) / 2), total)

@@ -6,12 +6,12 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.gplvm.cells import Cells
+from engplvm.gplvm.climbing import climb
 from engplvm.gplvm.kernels import kernel_named
 from engplvm.gplvm.mapping import Mapping
 from engplvm.gplvm.priors import STANDARD, LatentPrior
 
 _DIFFERENCE = 1e-5
-_SMALL_GAIN = 0.02  # nats
 _LONGEST_STEP = 1.5
 _BLOCK_NUMBERS = 300_000  # a block's largest array stays in cache
 
@@ -79,24 +79,10 @@ def _climb(
     spread: Array,
     steps: int,
 ) -> Placed:
-    """Gauss-Newton, in which each row has its own step size and stops on its own."""
-    state = _linearise(mapping, variance, cells, start, centre, spread)
-    rows, size = np.arange(len(start)), np.ones(len(start))
-    for _ in range(steps):
-        step = np.linalg.solve(state.precision[rows], state.gradient[rows, :, None])[..., 0]
-        lengths = np.linalg.norm(step, axis=1, keepdims=True)
-        step *= size[rows, None] / np.maximum(lengths / _LONGEST_STEP, 1)
-        promising = np.einsum("nq,nq->n", step, state.gradient[rows]) > 2 * _SMALL_GAIN
-        rows, step = rows[promising], step[promising]
-        if not len(rows):
-            break
-        point = state.mean[rows] + step
-        trial = _linearise(mapping, variance, cells[rows], point, centre[rows], spread[rows])
-        better = trial.log_joint > state.log_joint[rows]
-        for kept, tried in zip(state, trial, strict=True):
-            kept[rows[better]] = tried[better]
-        size[rows] = np.where(better, np.minimum(1.5 * size[rows], 1), size[rows] / 3)
-    return state
+    def linearise(point: Array, rows: Array | slice) -> Placed:
+        return _linearise(mapping, variance, cells[rows], point, centre[rows], spread[rows])
+
+    return climb(linearise, start, steps, _LONGEST_STEP)
 
 
 def _linearise(

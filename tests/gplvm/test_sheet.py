@@ -5,7 +5,7 @@ from scipy import stats
 from sklearn.decomposition import FactorAnalysis
 
 from engplvm.gplvm.cells import Cells
-from engplvm.gplvm.factors import fit_factors, latent_covariance
+from engplvm.gplvm.factors import Products, fit_factors, latent_covariance
 from engplvm.gplvm.optimiser import optimise
 from engplvm.gplvm.placing import means_at
 from engplvm.gplvm.sheet import Sheet, refine
@@ -32,8 +32,21 @@ def factor_table(rows):
 
 def test_correlations_are_recovered_from_lopsided_yes_or_no_answers():
     z, covariance = factor_table(40_000)
-    found = latent_covariance(yes_or_no(z, np.linspace(-1.2, 1.2, 8)))
+    found = latent_covariance(yes_or_no(z, np.linspace(-1.2, 1.2, 8))).matrix
     np.testing.assert_allclose(found, covariance, atol=0.04)
+
+
+def test_rows_given_as_sums_count_like_the_rest():
+    z, _ = factor_table(9000)
+    cells = yes_or_no(z, np.linspace(-1, 1, 8)).hiding(
+        np.random.default_rng(0).random(z.shape) < 0.2
+    )
+    whole = latent_covariance(cells)
+    parts = latent_covariance(
+        cells[:3000], Products.of(cells[3000:5000]) + Products.of(cells[5000:])
+    )
+    np.testing.assert_array_equal(parts.rows, whole.rows)
+    np.testing.assert_allclose(parts.matrix, whole.matrix, atol=0.02)
 
 
 def test_factors_agree_with_scikit_learn_and_predict_as_a_gaussian_does():
