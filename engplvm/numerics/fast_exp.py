@@ -6,22 +6,33 @@ of AVX-512, and float32 is too coarse once Ψ2 is multiplied by an ill-condition
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.numerics.caches import ensure_cache_folder
+from engplvm.numerics.caches import ensure_cache_folder, in_turns
 
 ensure_cache_folder()
 _jit: Any = functools.partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
-compiled = _jit(cache=True, fastmath={"contract"})
-# For loops that only fill the arrays that they are given. With no allocation and no reference
-# counts they compile in half the time. Sums vectorise, since they may be reordered.
-filling = _jit(cache=True, fastmath={"contract", "reassoc"}, _nrt=False)
-# For scalar functions within such loops. Each is compiled once, and keeps its own order of sums.
+# For scalar functions within compiled loops. Each compiles once, and keeps its order of sums.
 inlined = _jit(forceinline=True, fastmath={"contract"}, no_cpython_wrapper=True)
+
+
+def compiled(loop: Callable) -> Any:
+    return in_turns(_jit(loop, cache=True, fastmath={"contract"}))
+
+
+def filling(loop: Callable) -> Any:
+    """For a loop that only fills the arrays that it is given.
+
+    With no allocation and no reference counts it compiles in half the time. Its sums vectorise,
+    since they may be reordered.
+    """
+    return in_turns(_jit(loop, cache=True, fastmath={"contract", "reassoc"}, _nrt=False))
+
 
 _LOWEST = -300.0  # stands in for 0, and a product of two is still not a slow subnormal
 _HIGHEST = 709.0

@@ -14,6 +14,30 @@ print(exp_in_place(np.zeros(1))[0], load_arviz().__name__)
 """
 
 
+COUNT_COMPILES = """
+import sys
+import numpy as np
+from engplvm.numerics.fast_exp import _exp_each
+print(flush=True)
+sys.stdin.read()
+_exp_each(np.zeros(1))
+print(len(_exp_each.stats.cache_misses))
+"""
+
+
+def test_of_two_processes_that_need_a_loop_at_once_one_compiles_it(tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    command = [sys.executable, "-c", COUNT_COMPILES]
+    both = [subprocess.Popen(command, env=environment, **pipes) for _ in range(2)]
+    for process in both:
+        process.stdout.readline()
+    for process in both:
+        process.stdin.close()
+    assert sorted(int(process.stdout.read()) for process in both) == [0, 1]
+    assert not any(process.wait() for process in both)
+
+
 def test_numba_and_arviz_work_where_neither_the_package_nor_home_can_be_written(tmp_path):
     """A file stands where each folder would be made, since no permission stops root."""
     package = tmp_path / "install" / "engplvm"
