@@ -24,6 +24,7 @@ def cold_run(checkout, folder, spec):
     (folder / "spec.json").write_text(spec)
     command = "-m engplvm_api.cli run table.csv --spec spec.json --out out --overwrite --workers 2"
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths))}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an install holds its bytecode
     began, cpu = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     subprocess.run(
         [sys.executable, *command.split()],

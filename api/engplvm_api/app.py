@@ -8,10 +8,11 @@ from fastapi import Depends, FastAPI, Security
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 
-from engplvm_api import problems, web
+from engplvm_api import problems
 from engplvm_api.dependencies import refuse_many_fields
 from engplvm_api.middleware import DropAbandoned, Guard, Measure
 from engplvm_api.routes import datasets, jobs, operations, results, views
+from engplvm_api.web import page
 from engplvm_services.service import Service
 from engplvm_services.settings import MEGABYTE
 
@@ -43,5 +44,5 @@ def create_app(service: Service, token: str) -> FastAPI:
     for routes in (datasets, jobs, results, views, operations):
         app.include_router(routes.router, dependencies=checks, responses=problems.RESPONSES)
     app.include_router(operations.public_router)
-    web.mount(app)
+    page.mount(app)
     return app

@@ -1,28 +1,63 @@
-"""TensorFlow's import, made as cheap as it can be in a process that only runs tasks."""
+"""The imports of a process that only runs tasks, made as cheap as they can be."""
 
 import gc
 import importlib
 import os
-from contextlib import suppress
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
 
 from engplvm.gplvm.quiet import quiet_tensorflow
 
+_MEMBERS = "engplvm.gplvm.member"
 
-def configure_tensorflow() -> None:
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    gc.disable()  # an import makes much to walk and little to free
+    with suppress(Exception):  # on a broken install, the tasks will name the cause
+        yield
+    gc.freeze()
+    gc.enable()
+
+
+def import_tasks() -> None:
+    """All that an ensemble's tasks need, but for TensorFlow."""
+    with _importing():
+        importlib.import_module("engplvm.ensemble.plan")
+        import numpy as np
+
+        from engplvm.numerics.fast_exp import exp_in_place
+
+        exp_in_place(np.zeros(1))  # Numba sets itself up at its first call
+
+
+def import_members() -> None:
+    _import_gpflow()
+    with _importing():
+        importlib.import_module(_MEMBERS)
+
+
+def import_members_when_needed() -> None:
+    """So that tasks which need no TensorFlow do not wait for it."""
+    sys.meta_path.insert(0, _BeforeMembers)
+
+
+class _BeforeMembers:
+    @staticmethod
+    def find_spec(name: str, *_: Any) -> None:
+        if name == _MEMBERS:
+            _import_gpflow()
+
+
+def _import_gpflow() -> None:
     """It changes settings of the whole process, so it is not for a user's own."""
     os.environ["CUDA_VISIBLE_DEVICES"] = "-1"  # or it takes all the memory of every GPU
     # Or it loads Keras 3, with Matplotlib, beside the Keras 2 that GPflow uses.
     os.environ["TF_USE_LEGACY_KERAS"] = "1"
-
-
-def import_members() -> None:
-    configure_tensorflow()
-    gc.disable()  # an import makes much to walk and little to free
-    # On a broken install, the tasks will name the cause.
-    with suppress(Exception), quiet_tensorflow():
+    with _importing(), quiet_tensorflow():
         import check_shapes
 
         check_shapes.set_enable_check_shapes(False)  # GPflow would parse a spec for each function
-        importlib.import_module("engplvm.gplvm.member")
-    gc.freeze()
-    gc.enable()
+        importlib.import_module("gpflow")

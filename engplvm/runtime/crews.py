@@ -8,8 +8,9 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from typing import IO
 
-from engplvm.runtime.foreman import READY, Report, Shift, send
+from engplvm.runtime.foreman import FORKS, READY, Report, Shift, send
 from engplvm.runtime.tasks import Task
 
 LOST = "lost"
@@ -24,20 +25,16 @@ Events = queue.SimpleQueue[Report | str]  # a text is `READY` or `LOST`
 class Crew:
     """One without TensorFlow starts at once, and hands back the tasks that need it."""
 
-    def __init__(self, *, tensorflow: bool) -> None:
+    def __init__(
+        self, orders: IO[bytes], reports: IO[bytes], process: subprocess.Popen[bytes] | None
+    ) -> None:
         self.ready = False  # it has done its imports
+        self.twin: Crew | None = None  # one without TensorFlow, until a search takes it
+        self._orders, self._reports = orders, reports
+        self._process = process  # None for a twin, which is its foreman's child
         self._events = Events()
         self._shift: Shift | None = None  # until it is sent, with the first task
         self._working = False
-        # Not through `multiprocessing`, whose children would run the user's script again.
-        code = f"from engplvm.runtime.foreman import main; main(tensorflow={tensorflow})"
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", code],
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            start_new_session=True,  # Ctrl-C is for the search alone
-        )
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
 
@@ -63,26 +60,52 @@ class Crew:
 
     def dismiss(self) -> None:
         self._events = Events()
-        if self.alive and self._process.stdin:
+        if self.twin:
+            self.twin.dismiss()
+        if self.alive:
             with suppress(OSError):
-                self._process.stdin.close()
+                self._orders.close()
             self._listener.join(_PARTING_SECONDS if self.ready else 0)
-            self._process.kill()
-            self._process.wait()
+            if self._process:
+                self._process.kill()
+                self._process.wait()
 
     def _order(self, message: Shift | Task | None) -> None:
-        assert self._process.stdin
         with suppress(OSError):  # it has died, and `LOST` is on its way
-            send(self._process.stdin, message)
+            send(self._orders, message)
 
     def _listen(self) -> None:
-        assert self._process.stdout
-        with self._process.stdout as reports, suppress(EOFError, OSError, pickle.UnpicklingError):
-            while message := pickle.load(reports):
+        with self._reports, suppress(EOFError, OSError, pickle.UnpicklingError):
+            while message := pickle.load(self._reports):
                 self.ready |= message == READY
                 self._events.put(message)
-        self._process.wait()
+        if self._process:
+            self._process.wait()
         self._events.put(LOST)
+
+
+def hire(*, tensorflow: bool) -> Crew:
+    twin, twin_pipes = None, []
+    if tensorflow and FORKS:
+        (its_orders, orders), (reports, its_reports) = os.pipe(), os.pipe()
+        twin = Crew(os.fdopen(orders, "wb"), os.fdopen(reports, "rb"), None)
+        twin_pipes = [its_orders, its_reports]
+    # Not through `multiprocessing`, whose children would run the user's script again.
+    code = f"from engplvm.runtime.foreman import main; main({twin_pipes}, tensorflow={tensorflow})"
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-c", code],
+        env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        pass_fds=twin_pipes,
+        start_new_session=True,  # Ctrl-C is for the search alone
+    )
+    for pipe in twin_pipes:
+        os.close(pipe)
+    assert process.stdin and process.stdout
+    crew = Crew(process.stdin, process.stdout, process)
+    crew.twin = twin
+    return crew
 
 
 _spare: dict[Crew, threading.Timer] = {}  # all with TensorFlow
@@ -90,7 +113,7 @@ _spare: dict[Crew, threading.Timer] = {}  # all with TensorFlow
 
 def start_import() -> None:
     """Begin TensorFlow's import now, for a search that will soon run on several workers."""
-    keep_spare(take_spare() or Crew(tensorflow=True))
+    keep_spare(take_spare() or hire(tensorflow=True))
 
 
 def keep_spare(crew: Crew) -> None:

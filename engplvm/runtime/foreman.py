@@ -2,6 +2,9 @@
 
 It reads a `Shift`, its tasks and then None, and does so again for the next job. It writes `READY`
 once, and a `Report` for each task. It ends, with its workers, when its input closes.
+
+Before it imports TensorFlow, it forks a twin with pipes of its own. The twin is a foreman too, and
+runs the tasks that need no TensorFlow meanwhile.
 """
 
 import functools
@@ -22,7 +25,7 @@ from engplvm.runtime.tasks import Failure, Task, execute
 READY = "ready"
 
 # Elsewhere a fork is unsafe or unknown, so each worker imports for itself and holds a copy.
-_FORKS = sys.platform == "linux"
+FORKS = sys.platform == "linux"
 
 _data: TrainingData
 
@@ -45,12 +48,31 @@ def send(stream: IO[bytes], message: object) -> None:
     stream.flush()
 
 
-def main(*, tensorflow: bool) -> None:
-    orders, reports = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+def main(twin_pipes: list[int], *, tensorflow: bool) -> None:
+    pipes = [os.dup(0), os.dup(1)]
     os.dup2(2, 1)  # what a library prints must not pass for a report
+    if twin_pipes:
+        pkgutil.resolve_name("engplvm.gplvm.preload:import_tasks")()
+        multiprocessing.get_context("fork").Process(target=_twin, args=(twin_pipes, pipes)).start()
+        _close(twin_pipes)
+        pkgutil.resolve_name("engplvm.gplvm.preload:import_members")()
+    _serve(pipes, tensorflow)
+
+
+def _twin(pipes: list[int], not_its_own: list[int]) -> None:
+    _close(not_its_own)
+    _serve(pipes, tensorflow=False)
+
+
+def _close(pipes: list[int]) -> None:
+    """Or the search would not see a pipe's end when the foreman that it belongs to dies."""
+    for pipe in pipes:
+        os.close(pipe)
+
+
+def _serve(pipes: list[int], tensorflow: bool) -> None:
+    orders, reports = os.fdopen(pipes[0], "rb"), os.fdopen(pipes[1], "wb")
     try:
-        if tensorflow and _FORKS:
-            pkgutil.resolve_name("engplvm.gplvm.preload:import_members")()
         send(reports, READY)
         while True:
             _work(pickle.load(orders), orders, reports, tensorflow)
@@ -67,7 +89,7 @@ def _work(shift: Shift, orders: IO[bytes], reports: IO[bytes], tensorflow: bool)
         with reporting, suppress(OSError):
             send(reports, Report(key, ended.result()))
 
-    context = multiprocessing.get_context("fork" if _FORKS else "spawn")
+    context = multiprocessing.get_context("fork" if FORKS else "spawn")
     pool = ProcessPoolExecutor(shift.workers, context, _begin, (shift.data, tensorflow))
     while task := pickle.load(orders):
         pool.submit(_execute, task).add_done_callback(functools.partial(report, task.key))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 
 from engplvm.data import TrainingData
-from engplvm.runtime.crews import LOST, Crew, Events, keep_spare, take_spare
+from engplvm.runtime.crews import LOST, Crew, Events, hire, keep_spare, take_spare
 from engplvm.runtime.foreman import Report, Shift
 from engplvm.runtime.records import Record
 from engplvm.runtime.search import Search, SearchFailed
@@ -72,9 +72,9 @@ class _Pool:
         self._postponed: list[Task] = []
         self._heavy_functions: set[str] = set()
         self._light: Crew | None = None
-        self._full = take_spare()
-        if self._full:
-            self._full.begin(shift, self._events)
+        self._full: Crew | None = None
+        if spare := take_spare():
+            self._employ_full(spare)
 
     @property
     def has_room(self) -> bool:
@@ -87,7 +87,7 @@ class _Pool:
         elif task.function in self._heavy_functions:
             return self._postponed.append(task)
         else:
-            crew = self._light = self._light or self._hire(tensorflow=False)
+            crew = self._light = self._light or self._employ(hire(tensorflow=False))
         self._running[task.key] = task, crew
         crew.run(task)
 
@@ -114,7 +114,8 @@ class _Pool:
                 return event.key, event.result
             self._heavy_functions.add(task.function)
             self._postponed.append(task)
-            self._full = self._full or self._hire(tensorflow=True)
+            if not self._full:
+                self._employ_full(hire(tensorflow=True))
         return None
 
     def close(self) -> None:
@@ -126,8 +127,14 @@ class _Pool:
             self._full.finish()
             keep_spare(self._full)
 
-    def _hire(self, *, tensorflow: bool) -> Crew:
-        crew = Crew(tensorflow=tensorflow)
+    def _employ_full(self, crew: Crew) -> None:
+        self._full, twin, crew.twin = self._employ(crew), crew.twin, None
+        if twin and twin.alive and not self._light:
+            self._light = self._employ(twin)
+        elif twin:
+            twin.dismiss()
+
+    def _employ(self, crew: Crew) -> Crew:
         crew.begin(self._shift, self._events)
         return crew
 

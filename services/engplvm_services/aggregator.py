@@ -174,7 +174,7 @@ class Aggregator:
         jobs = self._active.values()
         demand = messages.Demand(
             sum(len(job.ready) + len(job.running) for job in jobs),
-            warm=any(job.spec.kind == "ensemble" for job in jobs) if jobs else self._warm_start,
+            warm=self._warm_start and not jobs,
         )
         if demand != self._demand:
             self._send(demand)

@@ -12,6 +12,7 @@ import pytest
 from engplvm.data import TrainingData
 from engplvm.matrix import Matrix
 from engplvm.runtime.calls import gather, need
+from engplvm.runtime.crews import start_import, take_spare
 from engplvm.runtime.local import run_search
 from engplvm.runtime.search import Search, SearchFailed
 from tests.service.harness import is_alive, wait_until
@@ -50,8 +51,17 @@ def sleep(data, index: int) -> None:
     time.sleep(600)
 
 
-def test_tensorflow_is_imported_once_for_all_workers_and_for_the_next_search():
-    first = run_tasks(heavy)
+def light(data, index: int) -> tuple[bool, bool, int]:
+    foreman = psutil.Process().parent()
+    return "tensorflow" in sys.modules, "numba" in sys.modules, foreman.ppid()
+
+
+def test_tensorflow_is_imported_once_beside_other_work_and_kept_for_the_next_search():
+    while spare := take_spare():
+        spare.dismiss()
+    start_import()
+    early, _, *first = run_tasks(light, heavy)
+    assert early == (False, True, first[0][1])  # it ran on a fork of the importing foreman
     assert [(was_there, total) for was_there, _, total in first] == [(True, 2), (True, 2)]
     second = run_tasks(heavy, values=np.ones((500_000, 1)))
     assert [total for *_, total in second] == [500_000] * 2

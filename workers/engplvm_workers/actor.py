@@ -11,12 +11,13 @@ from engplvm.runtime import tasks
 
 class Worker:
     def __init__(self) -> None:
-        preload.configure_tensorflow()
+        preload.import_members_when_needed()
         self._data: dict[str, TrainingData] = {}  # by job; its arrays lie in the node's memory
 
     def prepare(self, warm: bool) -> tuple[str, int]:
         """Returns its node's id and its process id."""
         if warm:
+            preload.import_tasks()
             preload.import_members()
         return ray.get_runtime_context().get_node_id(), os.getpid()
 
