@@ -3,9 +3,11 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -101,3 +103,17 @@ def test_the_compose_file_needs_its_secrets_and_publishes_one_port():
     ports = [port for service in services.values() for port in service.get("ports", [])]
     assert [(port["host_ip"], port["target"]) for port in ports] == [("127.0.0.1", 8000)]
     assert all(service["healthcheck"] for service in services.values())
+
+
+def test_a_node_gives_up_on_a_silent_head_and_on_no_other(monkeypatch):
+    from engplvm_workers import raylets  # it starts no Ray
+
+    monkeypatch.setattr(raylets, "_CALL_HEAD_SECONDS", 0)
+    monkeypatch.setattr(raylets, "_SILENT_HEAD_SECONDS", 0.3)
+    deaths = iter([[], [], [], [("raylet", None)]])
+    with socket.create_server(("127.0.0.1", 0), backlog=3) as head:
+        address = f"127.0.0.1:{head.getsockname()[1]}"
+        node = SimpleNamespace(dead_processes=deaths.__next__)
+        assert raylets.wait_for_end(node, address) == "Ray's raylet ended"
+        # It accepts no call, so once its backlog is full, it answers none.
+        assert "silent" in raylets.wait_for_end(SimpleNamespace(dead_processes=list), address)

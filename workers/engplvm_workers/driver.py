@@ -31,7 +31,7 @@ def main() -> None:
     threading.Thread(target=_listen, args=(connection, events, home), daemon=True).start()
     try:
         node = raylets.join(home, address) if address else raylets.start_embedded(home, workers)
-        threading.Thread(target=_end_with, args=(node, home), daemon=True).start()
+        threading.Thread(target=_end_with, args=(node, address, home), daemon=True).start()
         _serve(Pool(connection.send, events.put, workers, idle_seconds), events)
     except Exception as error:
         _end(home, f"{type(error).__name__}: {error}")
@@ -54,8 +54,8 @@ def _listen(connection: Connection, events: queue.SimpleQueue[object], home: Pat
         _end(home)
 
 
-def _end_with(node: raylets.Node, home: Path) -> None:
-    _end(home, f"Ray's {raylets.wait_for_death(node)} ended")
+def _end_with(node: raylets.Node, head: str | None, home: Path) -> None:
+    _end(home, raylets.wait_for_end(node, head))
 
 
 def _end(home: Path, cause: str | None = None) -> NoReturn:

@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import site
+import socket
 import tempfile
 from pathlib import Path
 
@@ -25,7 +26,7 @@ _UNLESS_SET = {
     "RAY_health_check_period_ms": "1000",
     "RAY_health_check_timeout_ms": "2000",
     "RAY_raylet_liveness_self_check_interval_ms": "5000",  # a node that comes back soon restarts
-    "RAY_gcs_rpc_server_reconnect_timeout_s": "20",  # a lost head is noticed in 20 s, not 60
+    "RAY_gcs_rpc_server_reconnect_timeout_s": "20",  # for a head that answers no call; not 60
     "RAY_task_events_report_interval_ms": "0",  # only Ray's dashboard reads these
     "RAY_enable_metrics_collection": "0",
     "RAY_enable_worker_prestart": "0",
@@ -68,6 +69,15 @@ def split_address(address: str) -> tuple[str, int]:
     if not (parts := re.fullmatch(r"([^/\s]+):(\d{1,5})", address)):
         raise InputError(f'The Ray address "{address}" is not HOST:PORT, such as ray-head:6379.')
     return parts[1], int(parts[2])
+
+
+def can_reach(address: str) -> bool:
+    """Its machine answers for it, however busy it is."""
+    try:
+        socket.create_connection(split_address(address), timeout=2).close()
+    except OSError:
+        return False
+    return True
 
 
 def check_cluster_settings(address: str) -> None:

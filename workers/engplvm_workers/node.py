@@ -9,15 +9,14 @@ import logging
 import os
 import shutil
 import signal
-import socket
 import sys
 
 from engplvm.errors import InputError
 from engplvm_workers.environment import (
+    can_reach,
     check_cluster_settings,
     make_ray_home,
     ray_environment,
-    split_address,
 )
 from engplvm_workers.logs import configure_logging
 
@@ -26,10 +25,10 @@ logger = logging.getLogger("engplvm_workers.node")
 
 def main() -> None:
     options = _parse_options()
-    if options.role == "check":
-        socket.create_connection(split_address(options.address), timeout=5).close()
-    else:
+    if options.role != "check":
         _run(options)
+    elif not can_reach(options.address):
+        sys.exit(f"Nothing answers at {options.address}.")
 
 
 def _run(options: argparse.Namespace) -> None:
@@ -45,7 +44,8 @@ def _run(options: argparse.Namespace) -> None:
         cpus = options.cpus or (0 if head else raylets.default_cpus())
         node = raylets.start_node(home, options.address, cpus, head=head)
         logger.info("Ray node started", extra={"role": options.role, "cpus": cpus})
-        logger.error("Ray stopped", extra={"cause": f"{raylets.wait_for_death(node)} ended"})
+        cause = raylets.wait_for_end(node, None if head else options.address)
+        logger.error("Ray stopped", extra={"cause": cause})
         sys.exit(1)
     finally:
         if node:

@@ -14,11 +14,13 @@ from ray._private.node import Node
 from ray._private.parameter import RayParams
 from ray._private.utils import get_num_cpus
 
-from engplvm_workers.environment import ray_folder, split_address
+from engplvm_workers.environment import can_reach, ray_folder, split_address
 
 _OBJECT_STORE_BYTES = 2**31  # holds the running jobs' tables; pages are used only when written
 _WORKER_BYTES = 2**30
 _VITAL = {"gcs_server", "raylet"}
+_CALL_HEAD_SECONDS = 2
+_SILENT_HEAD_SECONDS = 15  # by then, it has given this node up in turn
 
 
 def default_cpus() -> int:
@@ -65,11 +67,20 @@ def start_node(home: Path, address: str, cpus: int, *, head: bool) -> Node:
     return Node(parameters, head=head, shutdown_at_exit=False, spawn_reaper=True)
 
 
-def wait_for_death(node: Node) -> str:
-    """Returns the name of the first vital process to end."""
+def wait_for_end(node: Node, head: str | None) -> str:
+    """Returns the cause: a vital process has ended, or the head at this address is silent.
+
+    Ray itself would wait a minute and a half for a head whose packets vanish.
+    """
+    heard = time.monotonic()
     while not (dead := _VITAL & {name for name, _ in node.dead_processes()}):
         time.sleep(0.25)
-    return min(dead)
+        if head and time.monotonic() - heard > _CALL_HEAD_SECONDS:
+            if can_reach(head):
+                heard = time.monotonic()
+            elif time.monotonic() - heard > _SILENT_HEAD_SECONDS:
+                return f"The head at {head} has been silent for {_SILENT_HEAD_SECONDS} s"
+    return f"Ray's {min(dead)} ended"
 
 
 def _connect(home: Path, **options: Any) -> None:
