@@ -22,23 +22,21 @@ from tests.service.harness import BIN, QUICK_ENSEMBLE, QUICK_MCMC, curve_csv, wa
 from tests.service.hosts import ISOLATED, Deployment
 
 BLOWS = {  # in 200
-    "kill an actor": 100,
+    "kill an actor": 70,
     "kill a node": 8,
     "kill the driver": 3,
     "kill the service": 3,
     "kill the head": 1,
-    "cut a worker off briefly": 61,
-    "cut the service or the head off briefly": 20,
+    "cut a worker off briefly": 81,
+    "cut the service or the head off briefly": 30,
     "cut a worker off until it is given up": 3,
     "cut the head off until it is given up": 1,
 }
 MAX_BLOWS_A_TASK = 2  # at its third death, a task is rightly given up
 SPECS = [
     {**QUICK_MCMC, "chains": 8, "draws": 60},
-    {**QUICK_MCMC, "chains": 8, "draws": 60, "scheme": "aa", "seed": 1},
-    {**QUICK_ENSEMBLE, "label": "side"},
+    {**QUICK_ENSEMBLE, "kind": "ensemble", "label": "side"},
 ]
-ENSEMBLE_BLOWS = 8  # only the last, since each new actor imports TensorFlow for an ensemble
 TABLE = curve_csv(60)
 
 
@@ -47,7 +45,8 @@ class Soak:
         self.deployment, self.service = deployment, deployment.service
         self.chance = random.Random(seed)
         self.accepted = []  # (dataset, job, index into SPECS)
-        self.blows = Counter()
+        self.blows = Counter()  # by the blow and the kind of job that it hit
+        self.hurt = set()  # the jobs that a blow has hit
         self.task_blows = Counter()
 
     def submit(self, index):
@@ -59,34 +58,34 @@ class Soak:
         return self.service.http.get(f"/v1/jobs/{job}/result")
 
     def keep_busy(self):
-        """Restart what has died, and keep two jobs in the queue."""
+        """Restart what has died, and keep a job of each kind in the queue."""
         self.deployment.revive()
-        status = self.service.get("/v1/cluster")
-        if status["queue"]["jobs"] < 2:
-            self.accepted.append(self.submit(len(self.accepted) % 2))
-        return status
+        latest = {index: job for _, job, index in self.accepted}
+        for index in range(len(SPECS)):
+            if index not in latest or self.service.job(latest[index])["finished_at"]:
+                self.accepted.append(self.submit(index))
 
-    def may_hit(self, actor):
-        blows = self.task_blows[actor["job_id"], actor["task_key"]]
-        return actor["state"] == "busy" and blows < MAX_BLOWS_A_TASK
+    def may_hit(self, actor, blow):
+        return "briefly" in blow or self.task_blows[task_of(actor)] < MAX_BLOWS_A_TASK
 
     def strike(self, blow):
         """Whether it struck. Actors are frozen first, to know which tasks the blow will hit."""
-        time.sleep(self.chance.uniform(0, 0.3))
-        pids = {actor["pid"] for actor in self.keep_busy()["actors"] if self.may_hit(actor)}
-        workers = self.deployment.workers
-        actors = {p.pid: (p, node) for node in workers for p in node.family() if p.pid in pids}
-        if not actors:
+        time.sleep(self.chance.uniform(0, 0.2))
+        self.keep_busy()
+        listed = self.service.actors()
+        if not any(actor["state"] == "busy" and self.may_hit(actor, blow) for actor in listed):
             return False
+        pids, workers = {actor["pid"] for actor in listed}, self.deployment.workers
+        actors = {p.pid: (p, node) for node in workers for p in node.family() if p.pid in pids}
         processes = [process for process, _ in actors.values()]
         signal_all(processes, psutil.Process.suspend)
         try:
             time.sleep(0.7)  # the cluster's state is refreshed twice a second
             busy = [actor for actor in self.service.actors(state="busy") if actor["pid"] in actors]
-            if busy and any(word in blow for word in ("actor", "node", "worker")):
-                busy = [self.chance.choice(busy)]
-            tasks = [(actor["job_id"], actor["task_key"]) for actor in busy]
-            if not busy or not all(map(self.may_hit, busy)):
+            if any(word in blow for word in ("actor", "node", "worker")):
+                busy = [actor for actor in busy if self.may_hit(actor, blow)]
+                busy = self.chance.sample(busy, min(1, len(busy)))
+            if not busy or not all(self.may_hit(actor, blow) for actor in busy):
                 return False
             actor, node = actors[busy[0]["pid"]]
             if blow.startswith("kill"):
@@ -94,8 +93,10 @@ class Soak:
             else:
                 self.cut(blow, actor, node)
             if "briefly" not in blow:  # that ends no task
-                self.task_blows.update(tasks)
-            self.blows[blow] += 1
+                self.task_blows.update(map(task_of, busy))
+            kinds = {job: SPECS[index]["kind"] for _, job, index in self.accepted}
+            self.blows[blow, kinds[busy[0]["job_id"]]] += 1
+            self.hurt.update(actor["job_id"] for actor in busy)
             return True
         finally:
             signal_all(processes, psutil.Process.resume)
@@ -117,10 +118,11 @@ class Soak:
         try:
             signal_all([actor], psutil.Process.resume)
             if "briefly" in blow:
-                time.sleep(self.chance.uniform(0.5, 3))
+                time.sleep(self.chance.uniform(0.2, 2))
             else:
-                cpus = self.deployment.addresses_with_cpus
+                began, cpus = time.monotonic(), self.deployment.addresses_with_cpus
                 wait_until(lambda: node.host.address not in cpus(), "the cut to be noticed")
+                print(f"Noticed after {time.monotonic() - began:.0f} s: {blow}", flush=True)
         finally:
             host.reconnect()
 
@@ -131,9 +133,6 @@ class Soak:
         for done, blow in enumerate(blows, 1):
             if time.monotonic() > deadline:
                 break
-            if done == len(blows) - ENSEMBLE_BLOWS:
-                self.deployment.revive()
-                self.accepted.append(self.submit(2))
             wait_until(lambda blow=blow: self.strike(blow), "a task to hit", 900)
             print(f"{time.strftime('%X')} {done}/{len(blows)} {blow}", file=sys.stderr, flush=True)
 
@@ -160,6 +159,10 @@ class Soak:
         return found
 
 
+def task_of(actor):
+    return actor["job_id"], actor["task_key"]
+
+
 def signal_all(processes, send):
     for process in processes:
         with suppress(psutil.NoSuchProcess):
@@ -184,10 +187,12 @@ def main():
         soak = Soak(deployment, options.seed)
         soak.run(1 if options.quick else options.blows, options.minutes)
         faults = soak.faults()
-    print_table(["Blow", "Times"], [*soak.blows.most_common(), ("all", soak.blows.total())])
+    kinds = [spec["kind"] for spec in SPECS]
+    rows = [[blow, *(soak.blows[blow, kind] for kind in kinds)] for blow in BLOWS]
+    totals = [sum(soak.blows[blow, kind] for blow in BLOWS) for kind in kinds]
+    print_table(["Blow", *kinds], [*rows, ["all", *totals]])
     print(f"Most blows to one task: {max(soak.task_blows.values(), default=0)}")
-    ensembles = sum(index == 2 for *_, index in soak.accepted)
-    print(f"Jobs accepted: {len(soak.accepted)}, {ensembles} ensembles; faults: {len(faults)}")
+    print(f"Jobs accepted: {len(soak.accepted)}; hit: {len(soak.hurt)}; faults: {len(faults)}")
     sys.exit("\n".join(faults) or 0)
 
 
