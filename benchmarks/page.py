@@ -1,38 +1,44 @@
-"""The time that each step of the web page takes, in headless Chromium."""
+"""The steps of the web page, in headless Chromium."""
 
-import itertools
 import shutil
-import time
 
 from playwright.sync_api import sync_playwright
 
+from tests.web.browsing import downloaded, region
 from tests.web.conftest import QUIET
 
-STEPS = ["Upload, to the columns", "Open the results", "Recolour", "Embedding CSV"]
 
-
-def page_seconds(service, table, job):
-    """Of each of the STEPS, for a table's file and a finished job on it."""
+def go_through(timed, service, job, folder):
+    """For a finished job, and the folder of its tables. See `whole_jobs`."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         page = browser.new_page()
         page.set_default_timeout(600_000)
-        page.goto(f"{service.url}/#token={service.token}")
-        times = [time.perf_counter()]
 
-        def shown(locator):
+        def wait_for(locator):
             locator.first.wait_for()
             page.evaluate("new Promise(requestAnimationFrame)")
-            times.append(time.perf_counter())
 
-        page.locator("input[type=file]").set_input_files(table)
-        shown(page.get_by_label("Role of y1", exact=True))
-        page.goto(f"{service.url}/#/jobs/{job}")
-        shown(page.locator(".points"))
-        page.get_by_label("Colour").select_option(index=0)
-        shown(page.locator(".points"))
-        with page.expect_download() as download:
-            page.get_by_role("button", name="Embedding CSV").click()
-        download.value.path()
-        times.append(time.perf_counter())
-    return [later - earlier for earlier, later in itertools.pairwise(times)]
+        def choose(name):
+            page.locator("input[type=file]").set_input_files(folder / f"{name}.csv")
+
+        page.goto(f"{service.url}/#token={service.token}")
+        wait_for(region(page, "Upload a table"))
+        with timed("Read the table", "Page"):
+            choose("table")
+            wait_for(page.get_by_label("Role of y1", exact=True))
+        with timed("Figures", "Page"):
+            page.goto(f"{service.url}/#/jobs/{job}")
+            wait_for(page.locator(".points"))
+        with timed("Embedding", "Page"):
+            downloaded(page, "Embedding CSV")
+        answers = region(page, "Predict new rows").locator("tbody tr")
+        with timed("Predict one row", "Page"):
+            choose("one")
+            wait_for(answers)
+        with timed("Predict new rows", "Page"):
+            choose("new")
+            wait_for(answers.nth(1))
+            downloaded(page, "Predictions CSV")
+        with timed("Complete new rows", "Page"):
+            downloaded(page, "Completed rows CSV")

@@ -1,116 +1,179 @@
-"""Default jobs through each interface, against the time of one GPflow model: the oil fit.
+"""Each feature of a default job through each interface, on a small table and on a large one.
 
-It needs a quiet machine.
+A figure is the CPU seconds of every process that takes part, the service's and the browser's too.
+The large table is fitted once, by the service, and the other interfaces open that model.
 """
 
-import io
-import os
 import subprocess
 import tempfile
 import time
+from collections import defaultdict
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.neighbors import KNeighborsRegressor
+import psutil
 
 from benchmarks import page
 from benchmarks.generated import gplvm_table
-from benchmarks.public_tables import available, table_path
-from benchmarks.support import parser, peak_megabytes, print_table, run_peer
-from engplvm import EnsembleGPLVM
-from engplvm.gplvm.starts import start_latents
-from tests.service.harness import BIN, Service
+from benchmarks.support import parser, print_table
+from engplvm import Client, EnsembleGPLVM
+from engplvm.tables import as_table, describe
+from tests.service.harness import BIN, Service, wait_until
 
 WORKERS = 2
-SHAPES = [(200, 10, 2), (10_000, 50, 4), (100_000, 50, 4), (500, 10_000, 3)]  # and the true dim
+SHAPES = [(200, 10, 2), (20_000, 50, 4)]  # and the true dim
 SEED = 11
+INTERFACES = ["REST", "Client", "Command line", "Estimator", "Page"]
+CSV = {"Accept": "text/csv"}
 
 
-def cold_run_seconds(inputs, folder):
-    """With nothing compiled yet, as on the first run after installing."""
-    command = [BIN / "engplvm", "run", table_path(inputs, "oil_train"), "--label", "label"]
-    command += ["--out", folder / "oil", "--workers", str(WORKERS)]
-    environment, began = os.environ | {"NUMBA_CACHE_DIR": str(folder / "numba")}, time.time()
-    subprocess.run(command, env=environment, check=True, stdout=subprocess.DEVNULL)
-    return time.time() - began
+def family_seconds():
+    """CPU seconds of this process and all below it, alive or ended."""
+    seconds, root = 0, psutil.Process()
+    for process in [root, *root.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            seconds += sum(process.cpu_times()[:4])
+    return seconds
 
 
-def estimator_seconds(values):
-    EnsembleGPLVM(dims=[1], starts=1, iterations=5).fit(values)  # pays for the imports
-    began = time.time()
-    EnsembleGPLVM().fit(values)
-    return time.time() - began
+class Stopwatch:
+    def __init__(self):
+        self.figures = defaultdict(dict)
+
+    @contextmanager
+    def __call__(self, feature, interface):
+        began = family_seconds()
+        yield
+        self.figures[feature][interface] = family_seconds() - began
+
+    def rows(self):
+        for feature, seconds in self.figures.items():
+            yield [feature, *(f"{seconds[i]:.2f}" if i in seconds else "" for i in INTERFACES)]
 
 
-def unexplained(latents, truth):
-    """The share of the true latents' variance that a row's neighbours in the embedding miss."""
-    half, latents = len(truth) // 2, latents / latents.std(axis=0)
-    regression = KNeighborsRegressor(10).fit(latents[:half], truth[:half])
-    return 1 - regression.score(latents[half:][:5000], truth[half:][:5000])
+def write_tables(folder, rows, columns, dim):
+    """The table, and new rows of its kind with gaps: one, and a tenth as many as it has."""
+    values, _ = gplvm_table(rows + rows // 10, columns, dim, SEED)
+    frame = pd.DataFrame(values.round(5), columns=[f"y{column + 1}" for column in range(columns)])
+    new = frame[rows:].mask(np.random.default_rng(SEED).random((rows // 10, columns)) < 0.1)
+    for name, part in {"table": frame[:rows], "one": new[:1], "new": new}.items():
+        part.to_csv(folder / f"{name}.csv", index=False)
 
 
-def over_rest(service, table):
-    """The job, its result, its embedding, and the seconds of upload, job and download."""
-    times = [time.time()]
-    dataset = service.upload(table.read_bytes())
-    times.append(time.time())
+def fit_while_polling(service, dataset):
+    """The job, and a row of figures on how the service answered while it ran."""
+    waits, provisional = {"/healthz": [], "job": []}, None
+    began, planning = time.perf_counter(), service.metric("engplvm_aggregator_cpu_seconds_total")
     job = service.submit(dataset_id=dataset)
-    while not service.job(job)["finished_at"]:
-        time.sleep(0.2)
-    result = service.result(job)
-    times.append(time.time())
-    rows = service.http.get(f"/v1/jobs/{job}/embedding", headers={"Accept": "text/csv"}).content
-    times.append(time.time())
-    latents = pd.read_csv(io.BytesIO(rows)).filter(regex=r"latent_\d").to_numpy()
-    return job, result, latents, np.diff(times)
+    status = service.job(job)
+    while not status["finished_at"]:
+        time.sleep(0.1)
+        for name, path in [("/healthz", "/healthz"), ("job", f"/v1/jobs/{job}")]:
+            asked = time.perf_counter()
+            status = service.get(path)
+            waits[name].append(1000 * (time.perf_counter() - asked))
+        if not provisional and "embedding" in (status["provisional"] or {}):
+            provisional = time.perf_counter() - began
+    seconds = time.perf_counter() - began
+    planning = service.metric("engplvm_aggregator_cpu_seconds_total") - planning
+    spreads = [
+        ", ".join(f"{x:.0f}" for x in np.percentile(w, [50, 99, 100])) for w in waits.values()
+    ]
+    return job, [f"{seconds:.1f}", f"{provisional / seconds:.0%}", f"{planning:.2f}", *spreads]
 
 
-def beside_gpytorch(values, truth, latents, seconds):
-    values = (values - values.mean(axis=0)) / values.std(axis=0)
-    start = start_latents(values, "pca", truth.shape[1], np.random.default_rng(0))
-    peer = run_peer("bgplvm_gpytorch", values=values, start=start, seconds=seconds)
-    name = f"GPyTorch, told the dim, after {seconds:.0f} CPU s ({peer['epochs']:.0f} epochs)"
-    embeddings = {"Ours": latents, name: peer["latents"], "PCA, where it starts": start}
-    print_table(
-        [f"Embedding of {len(values):,} rows", "True latents' variance left unexplained"],
-        [[name, f"{unexplained(each, truth):.1%}"] for name, each in embeddings.items()],
-    )
+def over_rest(timed, service, folder):
+    def send(route, name):
+        content = (folder / f"{name}.csv").read_bytes()
+        service.http.post(f"{path}/{route}", content=content, headers=CSV).raise_for_status()
+
+    with timed("Read the table", "REST"):
+        dataset = service.upload((folder / "table.csv").read_bytes())
+    with timed("Fit", "REST"):
+        job, meanwhile = fit_while_polling(service, dataset)
+    path = f"/v1/jobs/{job}"
+    send("predictions", "one")  # the service opens the model
+    with timed("Embedding", "REST"):
+        service.http.get(f"{path}/embedding", headers=CSV).raise_for_status()
+    with timed("Figures", "REST"):
+        service.http.get(f"{path}/report").raise_for_status()
+    with timed("Predict one row", "REST"):
+        send("predictions", "one")
+    with timed("Predict new rows", "REST"):
+        send("predictions", "new")
+    with timed("Complete new rows", "REST"):
+        send("completions", "new")
+    return job, meanwhile
 
 
-def run(inputs, quick=False):
-    jobs, pages = [], []
+def with_client(timed, service, job_id, folder):
+    with Client(service.url, service.token) as client:
+        job = client.job(job_id)
+        with timed("Read the table", "Client"):
+            client.upload(folder / "table.csv")
+        with timed("Embedding", "Client"):
+            job.embedding()
+        with timed("Predict one row", "Client"):
+            job.predict(folder / "one.csv")
+        with timed("Predict new rows", "Client"):
+            job.predict(folder / "new.csv")
+        with timed("Complete new rows", "Client"):
+            job.draw_completions(folder / "new.csv")
+        (folder / "model.engplvm").write_bytes(job.download("model"))
+
+
+def on_the_command_line(timed, folder, *, fit):
+    commands = {
+        "Read the table": "columns table.csv",
+        "Predict one row": "predict model.engplvm one.csv",
+        "Predict new rows": "predict model.engplvm new.csv",
+        "Complete new rows": "complete model.engplvm new.csv",
+    } | ({"Fit": f"run table.csv --out out --workers {WORKERS}"} if fit else {})
+    for feature, words in commands.items():
+        with timed(feature, "Command line"):
+            command = [BIN / "engplvm", *words.split()]
+            subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+
+def with_estimator(timed, folder, *, fit):
+    table, one, new = (pd.read_csv(folder / f"{name}.csv") for name in ("table", "one", "new"))
+    with timed("Read the table", "Estimator"):
+        describe(as_table(table))
+    if fit:
+        EnsembleGPLVM(dims=[1], starts=1, iterations=5).fit(table)  # pays for the imports
+        with timed("Fit", "Estimator"):
+            EnsembleGPLVM().fit(table)
+    model = EnsembleGPLVM.load(folder / "model.engplvm")
+    model.answers_frame(one)
+    with timed("Predict one row", "Estimator"):
+        model.answers_frame(one)
+    with timed("Predict new rows", "Estimator"):
+        model.answers_frame(new)
+    with timed("Complete new rows", "Estimator"):
+        model.draw_completions(new)
+
+
+def run(quick=False):
+    jobs = []
     with tempfile.TemporaryDirectory() as name:
-        folder, table = Path(name), Path(name, "table.csv")
+        folder = Path(name)
         with Service(folder, "--workers", WORKERS, ENGPLVM_WARM_START="1") as service:
-            for place, (rows, columns, dim) in enumerate(
-                SHAPES[:1] + SHAPES[: 1 if quick else None]
-            ):
-                values, truth = gplvm_table(rows, columns, dim, SEED + place)
-                header = ",".join(f"y{column + 1}" for column in range(columns))
-                np.savetxt(table, values, "%.5f", ",", header=header, comments="")
-                job, result, latents, (upload, seconds, download) = over_rest(service, table)
-                if not place:
-                    continue  # it warmed the service
-                assert len(latents) == rows and np.isfinite(latents).all()
-                shape, found = f"{rows:,} x {columns:,}", f"{result['best']['dim']} ({dim})"
-                peak = max(peak_megabytes(actor["pid"]) for actor in service.actors())
-                jobs.append([f"{shape}, REST", f"{seconds:.1f}", found, peak])
-                steps = [upload, download, *page.page_seconds(service, table, job)]
-                pages.append([shape, *(f"{step:.1f}" for step in steps)])
-                if quick or rows == max(SHAPES)[0]:
-                    tallest = values, truth, latents, WORKERS * seconds
-        small = estimator_seconds(gplvm_table(*SHAPES[0], SEED + 1)[0])
-        jobs.append(["200 x 10, Python, one core", f"{small:.1f}", "", ""])
-        if not quick and available(inputs, ["oil_train"]):
-            jobs.append(
-                ["Oil flow, `engplvm run`", f"{cold_run_seconds(inputs, folder):.1f}", "", ""]
-            )
-    print_table(["Job", "Seconds", "Dim (true)", "A worker's peak so far, MB"], jobs)
-    print_table(["Seconds", "REST upload", "REST embedding", *page.STEPS], pages)
-    beside_gpytorch(*tallest)
+            wait_until(lambda: len(service.actors(state="idle")) == WORKERS)
+            for shape in SHAPES[: 1 if quick else None]:
+                timed, title = Stopwatch(), "{:,} x {:,}".format(*shape)
+                write_tables(folder, *shape)
+                job, meanwhile = over_rest(timed, service, folder)
+                jobs.append([title, *meanwhile])
+                with_client(timed, service, job, folder)
+                on_the_command_line(timed, folder, fit=shape == SHAPES[0])
+                with_estimator(timed, folder, fit=shape == SHAPES[0])
+                page.go_through(timed, service, job, folder)
+                print_table([title, *INTERFACES], timed.rows())
+    waits = [f"{what}: median, p99 and longest, ms" for what in ("`/healthz`", "A poll")]
+    print_table(["Job", "Wall s", "Provisional at", "The plan's CPU s", *waits], jobs)
 
 
 if __name__ == "__main__":
-    given = parser(__doc__).parse_args()
-    run(given.inputs, given.quick)
+    run(parser(__doc__).parse_args().quick)
