@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from engplvm.credentials import TOKEN_FILE, default_data_dir, find_token
 from engplvm.errors import InputError
@@ -47,16 +48,22 @@ def serve(
     logger.info("Serving", extra={"url": url, "data_dir": str(data_dir), "token_in": token_source})
     if sys.stderr.isatty():  # a terminal is not a log
         print(f"Open {url}/#token={quote(token)}", file=sys.stderr)
-    config = uvicorn.Config(
-        create_app(service, token),
+    gc.freeze()  # or each full collection walks every imported object while requests wait
+    # A request gives up the interpreter many times. While a job's plan holds it, each wait for
+    # it lasts this long, which is 5 ms by default.
+    sys.setswitchinterval(0.0005)
+    uvicorn.Server(http_config(create_app(service, token))).run([listener])
+
+
+def http_config(app: ASGIApp) -> uvicorn.Config:
+    return uvicorn.Config(
+        app,
         log_config=None,
         access_log=False,
         ws="none",
         timeout_keep_alive=150,  # longer than a proxy's (Caddy's is 120), so that it closes first
         timeout_graceful_shutdown=5,
     )
-    gc.freeze()  # or each full collection walks every imported object while requests wait
-    uvicorn.Server(config).run([listener])
 
 
 def _token(service: Service) -> tuple[str, str]:

@@ -1,5 +1,6 @@
 """The aggregator: one thread that drives every job's search and shares the workers among them."""
 
+import importlib
 import logging
 import queue
 import threading
@@ -89,6 +90,8 @@ class Aggregator:
         }
 
     def _run(self) -> None:
+        if self._warm_start:
+            importlib.import_module("engplvm.ensemble.plan")  # or the first job would wait for it
         self._admit()
         next_tick = 0.0
         while not self._stopping:
