@@ -5,8 +5,12 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
 
 # What crosses the most libraries in the least time.
 SMOKE := tests/tables/test_formats.py tests/service/test_store.py tests/service/test_requests.py \
-	tests/service/test_frozen_store.py tests/interfaces/test_frozen_estimators.py
+	tests/service/test_frozen_store.py tests/interfaces/test_frozen_estimators.py \
+	tests/interfaces/test_run.py::test_run_writes_the_results_and_replaces_them_only_when_told
 TEST_TOOLS := hypothesis openpyxl polars pytest
+
+# Tests start a hundred processes, and none should have to compile the sources again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-lowest test-python3.12 lint benchmarks
 

@@ -12,24 +12,23 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 from benchmarks.support import print_table
-from tests.service.harness import BIN, QUICK_ENSEMBLE, QUICK_MCMC, curve_csv, wait_until
+from tests.service.harness import BIN, QUICK_ENSEMBLE, QUICK_MCMC, curve_csv, signal_all, wait_until
 from tests.service.hosts import ISOLATED, Deployment
 
 BLOWS = {  # in 200
-    "kill an actor": 70,
-    "kill a node": 8,
-    "kill the driver": 3,
-    "kill the service": 3,
+    "kill an actor": 60,
+    "kill a node": 6,
+    "kill the driver": 2,
+    "kill the service": 2,
     "kill the head": 1,
-    "cut a worker off briefly": 81,
-    "cut the service or the head off briefly": 30,
-    "cut a worker off until it is given up": 3,
+    "cut a worker off briefly": 90,
+    "cut the service or the head off briefly": 36,
+    "cut a worker off until it is given up": 2,
     "cut the head off until it is given up": 1,
 }
 MAX_BLOWS_A_TASK = 2  # at its third death, a task is rightly given up
@@ -47,6 +46,8 @@ class Soak:
         self.accepted = []  # (dataset, job, index into SPECS)
         self.blows = Counter()  # by the blow and the kind of job that it hit
         self.hurt = set()  # the jobs that a blow has hit
+        jobs = [self.submit(index)[1] for index in range(len(SPECS))]
+        self.undisturbed = [self.service.result(job) for job in jobs]
         self.task_blows = Counter()
 
     def submit(self, index):
@@ -139,19 +140,12 @@ class Soak:
     def faults(self):
         found = []
         self.deployment.revive()
-        results = {}
         for dataset, job, index in self.accepted:
             paths = [f"/v1/datasets/{dataset}", f"/v1/jobs/{job}"]
             if lost := [path for path in paths if self.service.http.get(path).is_error]:
                 found += [f"{path} is lost" for path in lost]
                 continue
-            results[job] = index, self.wait_for(job).json()
-        undisturbed = {
-            index: self.wait_for(self.submit(index)[1]).raise_for_status().json()
-            for index in {index for index, _ in results.values()}
-        }
-        for job, (index, result) in results.items():
-            if result != undisturbed[index]:
+            if self.wait_for(job).json() != self.undisturbed[index]:
                 found.append(f"job {job} differs: {self.service.job(job)}")
         check = [BIN / "engplvm", "check", "--data-dir", self.service.data_dir]
         if subprocess.run([*self.service.host.enter, *check]).returncode:
@@ -161,12 +155,6 @@ class Soak:
 
 def task_of(actor):
     return actor["job_id"], actor["task_key"]
-
-
-def signal_all(processes, send):
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            send(process)
 
 
 def main():

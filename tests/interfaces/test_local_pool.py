@@ -36,6 +36,7 @@ def heavy(data, index: int) -> tuple[bool, int, float]:
     was_there = "tensorflow" in sys.modules
     import tensorflow as tf
 
+    assert os.environ["CUDA_VISIBLE_DEVICES"] == "-1"
     return was_there, os.getppid(), float(tf.reduce_sum(data.values[:]))
 
 

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -52,6 +52,12 @@ def is_alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
+
+
+def signal_all(processes, send):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            send(process)
 
 
 def addresses_in_use(processes):
@@ -202,6 +208,17 @@ class Service(Program):
     def actors(self, **matching):
         actors = self.get("/v1/cluster")["actors"]
         return [actor for actor in actors if matching.items() <= actor.items()]
+
+    @contextmanager
+    def actors_frozen(self):
+        """No job advances meanwhile, once the results that are on their way have arrived."""
+        pids = {actor["pid"] for actor in self.actors()}
+        actors = [process for process in self.family() if process.pid in pids]
+        signal_all(actors, psutil.Process.suspend)
+        try:
+            yield
+        finally:
+            signal_all(actors, psutil.Process.resume)
 
     def metric(self, name):
         lines = self.http.get("/metrics").text.splitlines()

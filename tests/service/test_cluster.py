@@ -32,7 +32,7 @@ head = GcsClient(address=os.environ["ENGPLVM_RAY_ADDRESS"])
 while not (report := head.internal_kv_get(b"__autoscaling_status", None)) or (
     str(bool(json.loads(report)["load_metrics_report"]["request_demand"])) != sys.argv[1]
 ):
-    time.sleep(0.5)
+    time.sleep(0.1)
 """
 
 
@@ -45,6 +45,7 @@ def wait_for_autoscaler(cluster, home, *, sees_demand):
 
 def test_nodes_come_and_go_in_mid_job_and_the_result_is_the_same(tmp_path):
     with RayCluster(tmp_path) as cluster:
+        cluster.environment["AUTOSCALER_UPDATE_INTERVAL_S"] = "1"
         head = cluster.add("head", COMPOSED["ray-head"]["command"])
         check, *arguments = COMPOSED["ray-head"]["healthcheck"]["test"][1:]
         subprocess.run([BIN / check, *arguments], env=head.environment, check=True)
@@ -79,15 +80,10 @@ def test_nodes_come_and_go_in_mid_job_and_the_result_is_the_same(tmp_path):
             wait_until(lambda: sum(n["cpus"] for n in service.get("/v1/cluster")["nodes"]) == 1)
             wait_for_autoscaler(cluster, tmp_path, sees_demand=False)
 
-
-def test_a_service_that_stops_in_mid_job_withdraws_its_demand(tmp_path):
-    with RayCluster(tmp_path) as cluster:
-        cluster.environment["AUTOSCALER_UPDATE_INTERVAL_S"] = "1"
-        cluster.add("head")
-        with Service(tmp_path, **cluster.environment) as service:
-            service.submit(dataset_id=service.upload(curve_csv()))
+            second.kill()  # so that the next job waits
+            service.submit(**spec)
             wait_for_autoscaler(cluster, tmp_path, sees_demand=True)
-        wait_for_autoscaler(cluster, tmp_path, sees_demand=False)
+        wait_for_autoscaler(cluster, tmp_path, sees_demand=False)  # a stopped service withdraws it
 
 
 @pytest.mark.skipif(not shutil.which("docker-compose"), reason="docker-compose is not installed")

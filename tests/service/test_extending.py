@@ -7,7 +7,7 @@ import pytest
 from engplvm.specs import parse_spec
 from engplvm_services.extending import extended_spec
 from engplvm_services.time_left import EndEstimate
-from tests.service.harness import QUICK_ENSEMBLE, curve_csv, wait_until
+from tests.service.harness import QUICK_ENSEMBLE, curve_csv
 
 
 @pytest.mark.parametrize(
@@ -70,13 +70,6 @@ def test_a_time_limit_returns_the_best_answer_so_far(service, dataset):
     result = service.result(job)
     assert result["partial"] and result["best"]["dim"] in (1, 2)
     assert service.job(job)["partial"]
-
-
-def test_a_running_job_shows_its_posterior(service, dataset):
-    job = service.submit(dataset_id=dataset, starts=12)
-    status = wait_until(lambda: (s := service.job(job))["provisional"] and s, "a posterior")
-    service.post(f"/v1/jobs/{job}/cancel")
-    assert sum(status["provisional"]["dimension_posterior"].values()) == pytest.approx(1)
 
 
 @pytest.mark.parametrize(

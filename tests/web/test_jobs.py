@@ -1,8 +1,15 @@
 """Growing, resuming, naming, comparing and deleting jobs."""
 
-from playwright.sync_api import expect
+import json
 
-from tests.service.harness import QUICK_ENSEMBLE, curve_csv
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+from typer.testing import CliRunner
+
+from engplvm import Client
+from engplvm_api import cli
+from tests.service.harness import QUICK_ENSEMBLE, QUICK_MCMC, curve_csv, wait_until
 from tests.web.browsing import button, downloaded_rows, job_on_screen, open_folded, region
 
 
@@ -58,6 +65,59 @@ def test_a_job_is_rerun_or_given_another_dim(page, visit, service, job):
     wider = followed_by(page, service, "Start the larger job")
     service.http.post(f"/v1/jobs/{wider['id']}/cancel")
     assert wider["spec"] == spec | {"dims": [1, 2, 3], "extends": job}
+
+
+def test_a_stopped_mcmc_job_is_run_in_full(page, visit, service):
+    dataset = service.upload(curve_csv())
+    with service.actors_frozen():
+        stopped = service.submit(dataset_id=dataset, seed=4, time_limit=900, **QUICK_MCMC)
+        service.post(f"/v1/jobs/{stopped}/cancel")
+    visit(f"jobs/{stopped}")
+    full = followed_by(page, service, "Run in full")
+    assert full["spec"] == service.job(stopped)["spec"] | {"time_limit": None}
+    expect(region(page, "Traces")).to_be_visible()
+    expect(button(page, "Run in full")).to_have_count(0)
+
+
+def test_a_job_with_no_repeats_is_grown_by_starts(page, visit, service):
+    spec = QUICK_ENSEMBLE | {"dims": [2], "ignore": ["side"]}
+    job = service.submit(dataset_id=service.upload(curve_csv()), **spec)
+    visit(f"jobs/{job}")
+    grown = followed_by(page, service, "Grow")
+    assert (grown["parent_id"], grown["spec"]["starts"]) == (job, 2)
+    assert len(service.result(grown["id"])["members"]) > len(service.result(job)["members"])
+    assert service.job(grown["id"])["reused_tasks"] > 0
+
+
+def test_every_interface_to_the_service_shows_the_answer_so_far(page, visit, service):
+    class Told(Exception):
+        pass
+
+    def tell(provisional):
+        raise Told(provisional)
+
+    def status(*flags):
+        words = ["status", job, "--url", service.url, "--data-dir", str(service.data_dir), *flags]
+        return CliRunner().invoke(cli.app, words, catch_exceptions=False).output
+
+    job = service.submit(dataset_id=service.upload(curve_csv()), starts=100)
+    wait_until(lambda: "embedding" in (service.job(job)["provisional"] or {}), "an embedding")
+    with service.actors_frozen():
+        visit(f"jobs/{job}")
+        expect(button(page, "Provisional embedding as CSV")).to_be_visible()
+        so_far = service.job(job)["provisional"]
+        assert sum(so_far["dimension_posterior"].values()) == pytest.approx(1)
+        with pytest.raises(Told) as told:
+            Client(service.url, service.token).job(job).wait(monitor=tell)
+        assert told.value.args[0] == json.loads(status("--json"))["provisional"] == so_far
+        assert f"The dim is {so_far['best']['dim']} so far" in status()
+        visit("jobs")
+        visit(f"jobs/{job}")
+        expect(region(page, "Progress")).to_contain_text(f"best dim is {so_far['best']['dim']}")
+        drawn = downloaded_rows(page, "Provisional embedding as CSV")
+        first_axis = np.array(so_far["embedding"]["latent"])[:, 0]
+        assert [float(row["Axis 1"]) for row in drawn] == first_axis.tolist()
+        service.post(f"/v1/jobs/{job}/cancel")
 
 
 def test_a_refusal_to_delete_is_in_view_and_names_the_job(page, visit, service):

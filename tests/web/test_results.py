@@ -145,6 +145,31 @@ def test_rows_are_named_by_id_and_found_wherever_they_are(page, result):
     expect(button(page, "Zoom out")).to_be_hidden()
 
 
+def test_a_row_outside_the_drawn_sample_is_asked_of_the_service(page, visit, service, mixed_job):
+    def without_the_last_row(route):
+        drawn = route.fetch().json()
+        sample = drawn["embedding"]
+        for name, values in sample.items():
+            if name.startswith("latent"):
+                sample[name] = [axis[:-1] for axis in values]
+            elif isinstance(values, list):
+                sample[name] = values[:-1]
+        route.fulfill(json=drawn)
+
+    page.route("**/views?", without_the_last_row)
+    visit(f"jobs/{mixed_job}")
+    expect(points(page)).to_have_count(ROWS - 2)
+    last = service.get(f"/v1/jobs/{mixed_job}/embedding")["rows"][-1]
+    embedding = region(page, "Embedding")
+    page.get_by_label("Find a row").fill(last["id"])
+    expect(embedding.get_by_role("status")).to_contain_text(f"{abs(last['latent'][0]):.2f}")
+    expect(points(page)).to_have_count(ROWS - 1)
+    expect(embedding.locator("circle")).to_have_count(1)
+    page.get_by_label("Find a row").fill("nobody")
+    expect(embedding.get_by_role("status")).to_have_text("No row has that id.")
+    expect(points(page)).to_have_count(ROWS - 2)
+
+
 def test_a_column_is_followed_along_an_axis(page, service, mixed_job, result):
     page.get_by_label("Follow a column").select_option("температура")
     with page.expect_download() as started:
