@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from engplvm.arrays import Array
 
@@ -27,11 +27,12 @@ def inverse_factor(matrix: Array, jitter: float = 0.0) -> tuple[Array, float]:
 
 
 def _invert_lower(factor: Array) -> Array:
-    """By halves, since matrix products run three times as fast as LAPACK's trtri."""
+    """By halves, since triangular products are much faster than LAPACK's trtri."""
     half = len(factor) // 2
     if half < 32:
         return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
     first, second = _invert_lower(factor[:half, :half]), _invert_lower(factor[half:, half:])
-    factor[half:, :half] = -second @ (factor[half:, :half] @ first)
+    below = blas.dtrmm(1.0, first, factor[half:, :half], side=1, lower=True)
+    factor[half:, :half] = blas.dtrmm(-1.0, second, below, lower=True, overwrite_b=True)
     factor[:half, :half], factor[half:, half:] = first, second
     return factor

@@ -32,7 +32,10 @@ def _with_norms(points: Array, factor: float, place: int, wide: Array) -> None:
 
 def _toward(weights: Array, others: Array, points: Array) -> Array:
     """Σ weights × (other - point) for each point."""
-    return weights.dot(others) - weights.dot(np.ones(len(others)))[:, None] * points
+    with_ones = np.empty((others.shape[1] + 1, len(others)))  # so the weights are read only once
+    with_ones[:-1], with_ones[-1] = others.T, 1.0
+    sums = with_ones.dot(weights.T)
+    return (sums[:-1] - sums[-1] * points.T).T.copy()
 
 
 class Radial(Kernel):
