@@ -43,7 +43,7 @@ class Svm(Classifier):
     most_rows = 10_000
 
     @classmethod
-    def fit(cls, points: Array, truth: Array, setting: Setting) -> Self:
+    def fit(cls, points: Array, truth: Array, setting: Setting, tolerance: float = 0.05) -> Self:
         from sklearn.svm import SVC
 
         lengthscale, cost = setting
@@ -51,12 +51,16 @@ class Svm(Classifier):
         with unchecked():
             if len(points) <= _WHOLE_GRAM_ROWS:
                 gram = kernel_named("rbf").covariance(scaled, scaled)
-                svm = SVC(C=cost, kernel="precomputed").fit(gram, truth)
+                svm = SVC(C=cost, kernel="precomputed", tol=tolerance).fit(gram, truth)
             else:
-                svm = SVC(C=cost, gamma=0.5).fit(scaled, truth)
+                svm = SVC(C=cost, gamma=0.5, tol=tolerance).fit(scaled, truth)
         sign = -1 if len(svm.classes_) == 2 else 1  # scikit-learn flips the two-class case
         ends, weights = np.cumsum(svm.n_support_), sign * svm.dual_coef_.T
         return cls(lengthscale, points[svm.support_], ends, weights, sign * svm.intercept_)
+
+    @classmethod
+    def fit_to_keep(cls, points: Array, truth: Array, setting: Setting) -> Self:
+        return cls.fit(points, truth, setting, tolerance=0.003)
 
     def predict(self, points: Array) -> Array:
         """A class scores the margin of its worst duel with another."""

@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from engplvm.arrays import Array
 from engplvm.data import TrainingData
 from engplvm.ensemble.prepare import Prepared
 from engplvm.ensemble.supervised import Training, train_supervised
 from engplvm.prediction.answerers import LINEAR, Answerer
 from engplvm.prediction.local import Patchwork
 from engplvm.prediction.tasks import Groundwork, train_linear, train_local
-from engplvm.prediction.trial import FOLDS, Tested, Trial
+from engplvm.prediction.trial import Tested, Trial
 from engplvm.runtime.calls import both, call, gather, need
 from engplvm.runtime.search import Plan, Status
 from engplvm.runtime.tasks import Failure, seed_for
@@ -23,7 +22,7 @@ from engplvm.specs.ensemble import EnsembleSpec
 _MOST_CELLS = 60_000_000  # in a table with more, only the searched columns are modelled
 _WIDE = 2000
 _LINEAR_ROWS, _LINEAR_CELLS, _SAMPLED_CELLS = 3000, 2_500_000, 30_000_000
-_LOCAL_ROWS = 20_000 * FOLDS
+_LOCAL_ROWS, _LOCAL_ROWS_A_PATCH = 20_000, 100  # the larger bounds the rows of a patchwork
 _PATCHWORKS = 6  # in pairs of a sharp one and a smooth one
 _LOCAL_STEP = 2.25  # each pair has this many times fewer patches than the last
 _ROWS_A_PATCH = 3.0  # in the finest, times the root of the number of channels
@@ -57,8 +56,9 @@ def train_predictors(
     )
 
     def local(rung: int, patches: int) -> Plan[tuple[Patchwork, Tested] | Failure]:
-        # On a very long table, each patchwork learns from rows of its own.
-        own = rows if len(rows) <= _LOCAL_ROWS else _shard(rows, rung)
+        # On a long table, each patchwork learns from rows of its own.
+        sizes = np.clip(_LOCAL_ROWS_A_PATCH * np.array(ladder), _LOCAL_ROWS, None)
+        own = np.roll(rows, -sizes[:rung].sum())[: sizes[rung]] if sizes[rung] < len(rows) else rows
         return call(train_local, f"train a patchwork of {patches} patches")(
             groundwork, own, patches, rung % 2 == 1, seed_for(spec.seed, "local", rung)
         )
@@ -89,12 +89,3 @@ def _patch_counts(rows: int, channels: int) -> list[int]:
         for count in np.round(finest / _LOCAL_STEP ** (rungs // 2)).astype(int).tolist()
         if count > 1
     ]
-
-
-def _shard(rows: Array, index: int) -> Array:
-    start = index * _LOCAL_ROWS
-    return (
-        rows[start : start + _LOCAL_ROWS]
-        if start + _LOCAL_ROWS <= len(rows)
-        else rows[:_LOCAL_ROWS]
-    )

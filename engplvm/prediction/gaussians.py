@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engplvm.arrays import Array
-from engplvm.numerics.fast_exp import compiled
+from engplvm.numerics.fast_exp import filling
 from engplvm.numerics.linalg import inverse_factor
 
 _FEW_CHANNELS = 20  # up to here, a call for each Gaussian costs more than its sums
@@ -48,13 +48,16 @@ class Gaussians:
         rows, means, precisions = (
             np.require(part, float, ["C", "W"]) for part in (values, self.means, self.precisions)
         )
-        by_cell, (misfit, of_gaps) = _condition(rows, means, precisions, owners, order, surprises)
-        expected, variance, surprise = by_cell
+        width = rows.shape[1]
+        by_cell, by_pair = np.zeros((3, len(owners), width)), np.zeros((2, len(owners)))
+        room = np.empty(width, np.int64), np.empty((width, width)), *np.empty((3, width))
+        _condition(rows, means, precisions, owners, order, surprises, by_cell, by_pair, *room)
+        (expected, variance, surprise), (misfit, of_gaps) = by_cell, by_pair
         log_determinant = of_gaps + self.log_determinants[owners]
         return Conditioned(expected, variance, surprise, misfit, log_determinant)
 
 
-@compiled
+@filling
 def _factorise(precision: Array, gaps: Array, count: int, inverse: Array) -> float:
     """Write L⁻¹ for the gaps' block L Lᵀ of the precision. Returns that block's log determinant."""
     log_determinant = 0.0
@@ -77,14 +80,24 @@ def _factorise(precision: Array, gaps: Array, count: int, inverse: Array) -> flo
     return log_determinant
 
 
-@compiled
+@filling
 def _condition(
-    values: Array, means: Array, precisions: Array, owners: Array, order: Array, surprises: bool
-) -> tuple[Array, Array]:
+    values: Array,
+    means: Array,
+    precisions: Array,
+    owners: Array,
+    order: Array,
+    surprises: bool,
+    by_cell: Array,
+    by_pair: Array,
+    gaps: Array,
+    inverse: Array,
+    pull: Array,
+    alone: Array,
+    mixed: Array,
+) -> None:
+    """Fills `by_cell` and `by_pair`. The arrays after them are room to work in."""
     width = values.shape[1]
-    by_cell, by_pair = np.zeros((3, len(owners), width)), np.zeros((2, len(owners)))
-    gaps, inverse = np.empty(width, np.int64), np.empty((width, width))
-    pull, alone, mixed = np.empty(width), np.empty(width), np.empty(width)
     for pair in order:
         row = values[pair * len(values) // len(owners)]
         mean, precision = means[owners[pair]], precisions[owners[pair]]
@@ -125,4 +138,3 @@ def _condition(
                 scale = math.sqrt(max(alone[c], 1e-14 * precision[c, c]))
                 gap = math.isnan(row[c])
                 by_cell[2, pair, c] = 0.0 if gap else (by_cell[2, pair, c] + pull[c]) / scale
-    return by_cell, by_pair

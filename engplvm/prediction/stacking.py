@@ -18,6 +18,7 @@ Z_95 = float(ndtri(0.975))
 _EVEN_CELLS = 10  # the weight of the belief that the answerers are equally good
 _POOLED_CELLS = 100  # and of the belief that a column is like the others
 _AIMED_AT = 0.96  # the stack is tuned on the same cells, so it covers about a point less of others
+_HIGHEST_AIM = 0.98
 _REACHES = 1.2, 4.0
 _COARSE = 0.02
 # The prior sd of the gain's power, the offset, the log of the floor and the log of the factor:
@@ -133,7 +134,9 @@ def _reaches(belief: Belief, cells: Cells, coarseness: Array) -> Array:
 
     def drawn_toward(usual: float, sample: Array) -> float:
         sample = sample[~np.isnan(sample)]
-        own = np.clip(np.quantile(sample, _AIMED_AT), *_REACHES) if len(sample) else usual
+        # Intervals stop at the range of the n values that were seen, and 2 in n new ones do not.
+        aim = min(_AIMED_AT + 2 / max(len(sample), 1), _HIGHEST_AIM)
+        own = np.clip(np.quantile(sample, aim), *_REACHES) if len(sample) else usual
         return float(usual * (own / usual) ** (len(sample) / (len(sample) + _POOLED_CELLS)))
 
     coarse = coarseness > _COARSE

@@ -12,6 +12,7 @@ from engplvm.gplvm.coding import Coding, scores_of
 from engplvm.gplvm.likelihoods import Likelihood
 from engplvm.gplvm.priors import STANDARD, LatentPrior
 from engplvm.prediction.limits import Limits, relation_terms
+from engplvm.scaling import fit_scaling
 
 _FARTHEST = 1e6  # sds. Past this a value is no odder, and its square might overflow.
 _RELATION_SLACK = 0.05  # of the derived column's range
@@ -49,7 +50,8 @@ class Clock:
         for column, kind in enumerate(kinds):
             if kind.use == "time" and len(times := values[~np.isnan(values[:, column]), column]):
                 variance = float(LatentPrior.on_time(times).variance.min())
-                return cls(column, float(times.mean()), float(times.std()) or 1.0, variance)
+                scaling = fit_scaling(times[:, None], "standard")
+                return cls(column, float(scaling.centre[0]), float(scaling.scale[0]), variance)
         return None
 
     def prior(self, values: Array) -> LatentPrior:

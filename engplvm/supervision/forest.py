@@ -15,6 +15,7 @@ SCORED_TREES, KEPT_TREES = 14, 80
 SCORED_STEP, KEPT_STEP = 0.25, 0.08
 
 _BOOSTED_LEAF = 5
+_SORTED_SHARE, _SORTED_ROWS = 0.7, 3000  # at most, for a tree that seeks the best thresholds
 _MOST_LEAVES = 2000  # of a tree, roughly
 _MOST_COMPARISONS = 5_000_000  # rows × axes tried × trees, past which a forest has fewer trees
 
@@ -41,18 +42,24 @@ class Forest:
 
     @classmethod
     def boost(cls, points: Array, centred: Array, trees: int, reach: float, depth: int) -> "Forest":
-        """Each tree fits what the others left of `centred` [N, outputs]. Steps sum to `reach`."""
-        from sklearn.tree import ExtraTreeRegressor
+        """Each tree fits what the others left of `centred` [N, outputs]. Steps sum to `reach`.
+
+        Trees with random thresholds, which suit a smooth effect, take turns with trees that seek
+        the best ones among some of the rows, which suit a step.
+        """
+        from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 
         points, left, grown = np.ascontiguousarray(points, np.float32), centred.copy(), []
-        tree = ExtraTreeRegressor(
-            max_depth=depth,
-            max_features=_axes_tried(points, 1.0),
-            min_samples_leaf=_BOOSTED_LEAF,
-            random_state=np.random.RandomState(0),
-        )
-        for _ in range(trees):
-            grown.append(_grown(tree, points, left))
+        rng = np.random.RandomState(0)
+        shared = {"max_depth": depth, "min_samples_leaf": _BOOSTED_LEAF, "random_state": rng}
+        smooth = ExtraTreeRegressor(max_features=_axes_tried(points, 1.0), **shared)
+        sharp = DecisionTreeRegressor(max_features=_axes_tried(points, 1.0) // 3 + 1, **shared)
+        for turn in range(trees):
+            some = rng.random(len(points)) < min(_SORTED_SHARE, _SORTED_ROWS / len(points))
+            seeks = turn % 2 and some.any()
+            grown.append(
+                _grown(sharp, points[some], left[some]) if seeks else _grown(smooth, points, left)
+            )
             left -= reach / trees * grown[-1].predict(points).reshape(left.shape)
         return cls._of(grown, reach)
 

@@ -48,7 +48,7 @@ def test_the_svm_has_scikit_learns_margins(classes):
     duels = stock.decision_function(new)
     first_class = -duels if classes == 2 else duels[:, : classes - 1].min(axis=1)
     last_class = duels if classes == 2 else -duels[:, [2, 4, 5]].max(axis=1)
-    scores = CLASSIFIERS["svm"].fit(points, labels, (1.0, 10)).predict(new) / 2
+    scores = CLASSIFIERS["svm"].fit_to_keep(points, labels, (1.0, 10)).predict(new) / 2
     np.testing.assert_allclose(scores[:, [0, -1]], np.c_[first_class, last_class], atol=0.01)
 
 
