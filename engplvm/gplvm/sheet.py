@@ -23,6 +23,8 @@ from engplvm.gplvm.starts import spread_out
 from engplvm.numerics.fast_exp import exp_in_place
 
 _ANCHORS = 2000
+_SHARING_ANCHORS = 3, 12  # effective numbers of them: too few to give a density, and enough
+_MOST_GAIN = 7.0  # nats
 _BLUR = 0.05  # added to the noise when anchors compete for a row, since none lies just on it
 _DRAWS = 800  # in all, a round; each row has at least a mirrored pair
 _DRAWN_VALUES = 2_400_000  # a very wide table gets fewer draws and anchors, to bound its memory
@@ -88,26 +90,35 @@ class Sheet:
         mean = at_mode + np.sum(ahead + behind, axis=1) / 2 - dim * at_mode
         square = mean**2 + np.sum((ahead - behind) ** 2, axis=1) / 4
 
-        own, weights = self.elsewhere(cells, placed, at_mode)
+        own, weights, _ = self.elsewhere(cells, placed, at_mode)
         mean, square = np.hsplit(own * np.hstack([mean, square]) + weights @ self.anchors[1], 2)
         return mean, np.maximum(square - mean**2, 0)
 
     def elsewhere(
         self, cells: Cells, placed: Placed, at_mode: Array, prior: LatentPrior = STANDARD
-    ) -> tuple[Array, Array]:
-        """The weights of each row's mode [N, 1], and of the anchors [N, A] that lie far from it."""
+    ) -> tuple[Array, Array, Array]:
+        """The weights of each row's mode [N, 1], and of the anchors [N, A] that lie far from it.
+
+        With them comes what the row's log density [N] gains over Laplace's approximation. That is
+        poor where the sheet folds, so a row that many anchors share takes its density from them.
+        """
         tilted, (anchors, moments) = cells.tilt(at_mode, self.variance), self.anchors
         gains = _site_gains(at_mode, tilted.slope, tilted.curvature, moments)
         if prior.anchored:  # the anchors are draws from the standard prior
             gains += 0.5 * (STANDARD.costs_at(anchors) - prior.costs_at(anchors))
-        gains[_mahalanobis(placed, anchors) < 2 * gammainccinv(self.dim / 2, 0.01)] = -np.inf
         costs = prior.costs(placed.mean) + np.linalg.slogdet(placed.precision)[1]
         own = np.log(len(anchors)) - 0.5 * costs[:, None]
         highest = np.maximum(gains.max(axis=1, keepdims=True), own)
         weights, own = exp_in_place(gains - highest), np.exp(own - highest)
+        sampled = weights.sum(axis=1)
+        sharing = sampled**2 / np.einsum("na,na->n", weights, weights)
+        weights[_mahalanobis(placed, anchors) < 2 * gammainccinv(self.dim / 2, 0.01)] = 0
         total = weights.sum(axis=1, keepdims=True) + own
         weights /= total
-        return own / total, weights
+        trust = np.interp(sharing, _SHARING_ANCHORS, [0, 1])
+        by_mode, by_anchors = np.log([total[:, 0], sampled]) - np.log(own[:, 0])
+        log_gain = np.clip(by_mode + trust * (by_anchors - by_mode), -_MOST_GAIN, _MOST_GAIN)
+        return own / total, weights, log_gain
 
     def _start(self, cells: Cells, prior: LatentPrior) -> Array:
         exact = cells.exact

@@ -49,12 +49,12 @@ class SheetModel:
         if len(gaps) and not kernel_named(self.mapping.kernel).is_linear:
             some, anchors, moments = rows.take(gaps), *sheet.anchors
             modes = Placed(*(part[gaps] for part in placed))
-            own, weights = sheet.elsewhere(some.cells, modes, at_mode[gaps], some.prior)
+            own, weights, gain = sheet.elsewhere(some.cells, modes, at_mode[gaps], some.prior)
             at_anchors = np.hstack([anchors, moments[:, : at_mode.shape[1]]])
             square = own * (mean[gaps] ** 2 + variance[gaps]) + weights @ at_anchors**2
             mean[gaps] = own * mean[gaps] + weights @ at_anchors
             variance[gaps] = np.maximum(square - mean[gaps] ** 2, own * variance[gaps])
-            log_density[gaps] -= np.log(np.maximum(own[:, 0], 1e-3))
+            log_density[gaps] += gain
 
         (latent, z), (latent_variance, doubt) = (
             np.hsplit(a, [sheet.dim]) for a in (mean, variance)

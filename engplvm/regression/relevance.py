@@ -26,7 +26,7 @@ def fit_relevance(points: Array, truth: Array, rough: Setting | None = None) -> 
         # In units of √N, so that the first step is a modest one.
         return (0.5 * away @ away - value) / unit, (away / _LOG_LENGTHSCALE_SD - gradient) / unit
 
-    unit, start = np.sqrt(len(points)), np.log(rough or [0.05] + [2.0] * axes)
+    unit, start = np.sqrt(len(points)), np.log(rough or (0.05, *[2.0] * axes))
     bounds = np.log([_NOISES] + [_LENGTHSCALES] * axes)
     options = {"maxfun": _REFINING_EVALUATIONS if rough else _EVALUATIONS}
     found = minimize(

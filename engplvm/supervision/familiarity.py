@@ -152,14 +152,14 @@ def gauge_rows(
     reference, measures = measured(views[0])
     far = Far(reference, _by_class(measures, named, classes, 30)[:, 0], 0.0)
     excess = far.excess(measures, named)
-    far = replace(far, limit=max(np.quantile(excess, 1 - _FAR_SHARE), 0.05) + 3 / count)
+    far = replace(far, limit=max(float(np.quantile(excess, 1 - _FAR_SHARE)), 0.05) + 3 / count)
     if classes == 1:
         return Gauged(Familiarity(far), np.exp(excess))
     reference, measures = measured(views[1])
     usual = _by_class(measures, named, classes, 3)
     variance = _by_class((measures - usual[named]) ** 2, named, classes, 10)
     edge = Edge(reference, usual, np.sqrt(variance + _LEAST_SPREAD**2), 0.0)
-    limit = np.quantile(edge.score(measures, given), 1 - _EDGE_SHARE) + 20 / count
+    limit = float(np.quantile(edge.score(measures, given), 1 - _EDGE_SHARE)) + 20 / count
     return Gauged(Familiarity(far, replace(edge, limit=limit)), np.exp(excess))
 
 

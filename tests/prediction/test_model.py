@@ -55,11 +55,12 @@ def test_gaps_are_filled_in_the_users_units_with_honest_sds(model):
     assert 0.9 < np.mean(errors[hidden] < 1.96 * answers.values_sd[hidden]) < 0.995
 
 
-def test_the_density_of_one_column_integrates_to_one(model):
-    line = np.linspace(0, 8000, 400)
-    rows = np.full((len(line), 6), np.nan)
-    rows[:, 1] = line
-    assert np.trapz(np.exp(model.predict(rows).log_density), line) == pytest.approx(1, abs=0.05)
+@pytest.mark.parametrize("column", range(5))
+def test_the_density_of_one_column_integrates_to_one(model, column):
+    line = NEW[:, column].mean() + NEW[:, column].std() * np.linspace(-4, 4, 300)
+    rows = np.where(np.arange(6) == column, line[:, None], np.nan)
+    densities = np.exp(model.predict(rows, fills=False).log_density)
+    assert np.trapz(densities, line) == pytest.approx(1, abs=0.03)
 
 
 def test_the_density_is_near_the_true_one(model):
