@@ -90,7 +90,8 @@ class HeldOut:
         if rival.dim == holder.dim + 1 and below in self.by_repeat:
             scatter = self.gain(rival, holder).repeat_error
             unlearnable += scatter / max(self.gain(holder, below).mean, 4 * scatter, _LEAST_ERROR)
-        shown = policy.STEEPNESS * (self.standing(rival, holder) - policy.BAR)
+        bar = policy.LINEAR_BAR if is_linear(rival) and not is_linear(holder) else policy.BAR
+        shown = policy.STEEPNESS * (self.standing(rival, holder) - bar)
         return math.log(math.exp(max(min(shown, 50), -50)) + unlearnable * bool(holder.dim))
 
     def _gain(self, cell: CellKey, over: CellKey | None) -> Gain:

@@ -36,6 +36,7 @@ SURE = 0.8  # more repeats are run below this, if it is the repeats that disagre
 # Held-out rows. An axis counts once its gain is `BAR` standard errors above the tolerance.
 
 BAR, STEEPNESS = 1.9, 1.7
+LINEAR_BAR = 0.0  # against a curved cell of fewer dims, which may only wind through a flat table
 # Shares of what is explained. A spare axis buys a curved member about so much by room alone.
 CURVED_TOLERANCE, LINEAR_TOLERANCE = 0.01, 0.001
 MAIN_SHARE = 0.03  # an axis that adds less than this of what is explained is faint, unless
@@ -66,7 +67,7 @@ ROUGH_BIAS = 160.0  # nats that annealing may lose on a rough kernel, and bridgi
 
 CLIFF = 3.0  # a fall in a patch's variance this many times chance marks a sheet with no noise
 LEANING = 0.6  # if fewer of the columns lean out of it, it is only a formula among some of them
-WELL_EXPLAINED = 0.9  # past this, further dims that patches show are those of the noise
+WELL_EXPLAINED = 0.75  # past this, further dims that patches show are those of the noise
 NEIGHBOURS_TRUST = 0.95
 
 

@@ -1,7 +1,7 @@
 """The posterior over cells (eq. 18), from every score at once.
 
-The table has the lowest dim that no higher one beats. So the dims are taken in rising order, and
-each keeps the probability that no cell above it does better than the best at or below it.
+The linear cells and the curved ones each answer with their lowest dim that no higher one beats.
+Their two answers then meet.
 """
 
 import math
@@ -65,22 +65,45 @@ class Judge:
 
     def by_dim(self, keys: list[CellKey]) -> dict[int, float]:
         """By the scores and the prior alone."""
-        dims, left, chances = sorted({key.dim for key in keys}), 1.0, []
-        contenders = self.contenders(keys)
-        odds: dict[CellKey, dict[CellKey, float]] = {rival: {} for rival in contenders}
-        for dim in dims:
-            odds = {rival: against for rival, against in odds.items() if rival.dim > dim}
-            for rival, against in odds.items():
-                against |= {h: self.log_odds(rival, h) for h in contenders if h.dim == dim}
-            strongest = max(odds.values(), key=lambda against: min(against.values()), default={})
-            passed = float(expit(min(strongest.values(), default=-np.inf)))
-            if passed > 0.5:  # its doubt counts here, and not again at every dim up to the rival's
-                del strongest[min(strongest, key=lambda holder: strongest[holder])]
-            chances.append(left * (1 - passed))
-            left *= passed
+        dims, found = sorted({key.dim for key in keys}), self.by_tested_cell(keys)
+        chances = [sum(chance for key, chance in found.items() if key.dim == dim) for dim in dims]
         weights = np.array([(self.spec.dim_prior or {}).get(dim, 1.0) for dim in dims])
         weighed = np.maximum(chances, 1e-200) * (weights if weights.any() else 1)
         return dict(zip(dims, (weighed / weighed.sum()).tolist(), strict=True))
+
+    def by_tested_cell(self, keys: list[CellKey]) -> dict[CellKey, float]:
+        """A curved cell stands for all the curved kernels of its dim."""
+        if not (tested := [key for key in keys if key in self.held_out.by_repeat]):
+            return self._lowest_unbeaten(list({key.dim: key for key in keys}.values()))
+        noise = [key for key in keys if not key.dim]
+        flat, curved = ([key for key in tested if is_linear(key) == kind] for kind in (True, False))
+        if not (flat and curved):
+            return self._lowest_unbeaten(noise + tested)
+        chances, answers = dict.fromkeys(noise + tested, 0.0), self._lowest_unbeaten(noise + flat)
+        for bent, bent_chance in self._lowest_unbeaten(noise + curved).items():
+            for straight, chance in answers.items():
+                wins = self._curved_wins(bent, straight, flat) if bent.dim else 0.0
+                chances[bent] += bent_chance * chance * wins
+                chances[straight] += bent_chance * chance * (1 - wins)
+        return chances
+
+    def _lowest_unbeaten(self, keys: list[CellKey]) -> dict[CellKey, float]:
+        """Each keeps the probability that no cell above it beats the best at or below it."""
+        keys, left, chances = sorted(keys, key=lambda key: key.dim), 1.0, {}
+        odds = dict.fromkeys(keys, np.inf)
+        for holder in keys:
+            del odds[holder]
+            odds = {rival: min(odds[rival], self.log_odds(rival, holder)) for rival in odds}
+            passed = float(expit(max(odds.values(), default=-np.inf)))
+            chances[holder], left = left * (1 - passed), left * passed
+        return chances
+
+    def _curved_wins(self, curved: CellKey, linear: CellKey, flat: list[CellKey]) -> float:
+        """Its curvature has to be real, and a linear answer of more dims must not do better."""
+        if linear.dim <= curved.dim:
+            return float(expit(self.log_odds(curved, linear)))
+        alike = min(flat, key=lambda key: abs(key.dim - curved.dim))
+        return float(expit(self.log_odds(curved, alike)) * expit(-self.log_odds(linear, curved)))
 
     def log_odds(self, rival: CellKey, holder: CellKey) -> float:
         most = policy.MOST_LOG_ODDS
@@ -123,20 +146,6 @@ class Judge:
         best = max(map(self.held_out.explained, self.held_out.cells()), default=0.0)
         unexplained = 1 - self.held_out.explained(key)
         return sheet.is_sharp and unexplained > min(1 - policy.WELL_EXPLAINED, 3 * (1 - best))
-
-    def contenders(self, keys: list[CellKey]) -> list[CellKey]:
-        """The cells that speak for their dims. A curved one must do better than the linear one."""
-        tested = [key for key in keys if key in self.held_out.by_repeat or not key.dim]
-        flat = {key.dim: key for key in tested if is_linear(key)}
-        kept = [
-            key
-            for key in tested
-            if is_linear(key)
-            or key.dim not in flat
-            or self.held_out.standing(key, flat[key.dim]) > policy.BAR / 2
-        ]
-        untested = {key.dim: key for key in keys if key.dim not in {k.dim for k in kept}}
-        return kept + list(untested.values())
 
     def _by_kernel(self, keys: list[CellKey]) -> Array:
         """Among cells of one dim: by the scores between curved and linear, then by evidence."""

@@ -220,8 +220,8 @@ class Race:
 
     def _curved_need_more(self, dims: list[int], looks: Looks) -> bool:
         """They are costly, and once every row is tested the evidence is the better judge."""
-        by_dim, held = self.judge.by_dim(self.keys()), self.judge.contenders(self.keys())
-        if sum(by_dim[key.dim] for key in held if not is_linear(key)) < 1 - policy.SURE:
+        chances = self.judge.by_tested_cell(self.keys())
+        if sum(chance for key, chance in chances.items() if is_linear(key)) > policy.SURE:
             return False
         is_enough = self.repeats.count >= policy.FOLDS and self._suits_the_evidence(looks)
         return not is_enough or any(map(self._is_uneven, dims[:-1]))
