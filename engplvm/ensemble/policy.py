@@ -16,26 +16,25 @@ EMBEDDED_ROWS = 2000  # that the best member holds. The rest are placed by its m
 HEAT, HOLD = 30, 12  # iterations that tell a good start from a bad one, and those with held noise
 ROUNDS = 4  # of a sheet's EM: twice as many changed no score by more than its error
 FULL_EFFORT = 200  # a spec that allows fewer iterations gets less of everything, in proportion
-SOLE_DIM_ITERATIONS = (
-    300,
-    700,
-)  # for a start and for the best: with no dims to compare, time is free
+# For a start and for the best. With no dims to compare, there is time to spare.
+SOLE_DIM_ITERATIONS = 300, 700
+# Repeats take these pairs in turn, so that they do not all fail in one way.
 STARTS: tuple[tuple[StartKind, ...], ...] = (
     ("pca", "isomap"),
     ("spectral", "isomap_wide"),
     ("pca", "spectral"),
     ("isomap", "random"),
 )
+# The dims that are tried together. Gaps beside the best are filled afterwards.
 CURVED_LADDER = (1, 2, 3), (4,), (5,), (6, 7), (8, 10), (12, 15), (20, 25)
 LINEAR_LADDER = 6, 9, 12, 16, 20, 25  # each rung holds every dim up to it
 MANY_CELLS = 10_000  # from here two repeats test as many values as four do on a small table
-MOST_REPEATS = 8
-UNEVEN = 1.5  # repeats that differ by this many times their rows' error hold a failed search
-SURE = 0.8  # more repeats are run below this, if it is the repeats that disagree
+MOST_REPEATS = 8  # by then the rows, and not the search, cause most of the doubt
+SURE = 0.8  # more repeats are run until one dim has this probability
 
 # Held-out rows. An axis counts once its gain is `BAR` standard errors above the tolerance.
 
-BAR, STEEPNESS = 1.9, 1.7
+BAR, STEEPNESS = 1.9, 1.7  # the steepness makes the logistic curve match a normal one
 LINEAR_BAR = 0.0  # against a curved cell of fewer dims, which may only wind through a flat table
 # Shares of what is explained. A spare axis buys a curved member about so much by room alone.
 CURVED_TOLERANCE, LINEAR_TOLERANCE = 0.01, 0.001
@@ -50,9 +49,8 @@ FAINT_VARIANCE = 0.12  # and this much on one that the sparse bound may wrongly 
 # The evidence. It sees axes too faint for held-out rows, but also rewards any misfit of the noise.
 
 EVIDENCE_ROWS = 600  # on longer tables it would see fewer rows than the held-out score does
-MOST_MISFIT = (
-    15.0  # nats that heavy tails may gain. A spare axis could earn them by mimicking those.
-)
+OPEN = 0.05  # a dim that held-out rows leave less likely than this gets no help from it
+MOST_MISFIT = 15.0  # nats by which the noise may miss a Gaussian, since a spare axis earns them
 EVIDENCE_CAP = 4.0  # log odds: enough to settle a weak test, but not to overrule a strong one
 SEARCH_ERROR = 3.0  # nats by which a cell's evidence moves when its search is run again
 # Curved axes share a lengthscale, which a faint one suits badly. An axis that is not there at all
@@ -68,7 +66,13 @@ ROUGH_BIAS = 160.0  # nats that annealing may lose on a rough kernel, and bridgi
 CLIFF = 3.0  # a fall in a patch's variance this many times chance marks a sheet with no noise
 LEANING = 0.6  # if fewer of the columns lean out of it, it is only a formula among some of them
 WELL_EXPLAINED = 0.75  # past this, further dims that patches show are those of the noise
-NEIGHBOURS_TRUST = 0.95
+FILLED = 0.85  # a flat table that fills this share of its linear dims keeps them all
+NEIGHBOURS_TRUST = 0.95  # the most probability that they move, since they too can be fooled
+
+
+def neighbour_rows(columns: int) -> int:
+    """Finding the nearest of more would cost more than the rest of the search."""
+    return min(max(1_500_000 // columns, 1000), 10_000)
 
 
 def sheet_rows(channels: int) -> int:

@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 
 from engplvm.arrays import Array
 from engplvm.ensemble import policy
@@ -106,9 +106,11 @@ class Judge:
         return float(expit(self.log_odds(curved, alike)) * expit(-self.log_odds(linear, curved)))
 
     def log_odds(self, rival: CellKey, holder: CellKey) -> float:
-        most = policy.MOST_LOG_ODDS
-        total = sum(score.log_odds(rival, holder) for score in (self.held_out, *self.others))
-        return max(min(total, most), -most)
+        """The other scores can win a rival only the doubt that held-out rows leave."""
+        odds, most = self.held_out.log_odds(rival, holder), policy.MOST_LOG_ODDS
+        room = policy.EVIDENCE_CAP * max(odds - logit(policy.OPEN), 0)
+        odds += min(sum(score.log_odds(rival, holder) for score in self.others), room)
+        return max(min(odds, most), -most)
 
     def by_cell(self, keys: list[CellKey]) -> Array:
         """Before the neighbours have their say."""

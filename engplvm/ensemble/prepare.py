@@ -54,10 +54,11 @@ def prepare(spec: EnsembleSpec) -> Plan[Prepared]:
 def prepare_table(
     data: TrainingData, scaling: str, typed: list[str], find_size: bool, seed: int
 ) -> Prepared:
-    rng, ends = np.random.default_rng(seed), extremes(data.values)
+    ends = extremes(data.values)
     features = varying_features(data, ends)
     digests = row_digests(data.values, features)
-    rows = rng.permutation(np.flatnonzero(digests))
+    # Repeats share the coding and cannot measure its doubt, so it must not change with the seed.
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(digests))
     if not _repeat_by_chance(data.values[rows[:_REFERENCE_ROWS]][:, features], len(rows)):
         rows = rows[np.sort(np.unique(digests[rows], return_index=True)[1])]
 
@@ -79,6 +80,7 @@ def prepare_table(
         searched = _most_telling(coding, sample[: 3 * _REFERENCE_ROWS])
     formulas = find_formulas(sample[: 3 * _REFERENCE_ROWS], np.unique(coding.owners))
     searched = np.setdiff1d(searched, [formula.column for formula in formulas]).astype(int)
+    np.random.default_rng(seed).shuffle(rows[: len(checked) - len(strays)])
     return Prepared(coding, rows, strays, searched, formulas)
 
 

@@ -85,17 +85,11 @@ def score_curved(
     challengers: list[Start],
     heat: int,
     seed: int,
-    is_tested: bool,
-) -> Tested | None:
-    """Let other starts challenge a cell's member, finish the better one, and test it.
-
-    There is nothing to give if the member holds its place and `is_tested` already.
-    """
+) -> Tested:
+    """Let other starts challenge a cell's member, finish the better one, and test it."""
     trainer, rng = _trainer(data, fold, seed), np.random.default_rng(seed)
     if challengers:
         rival = trainer.carry_on(_best_heat(trainer, shape, challengers, heat).fit, heat)
-        if is_tested and rival.bound <= holder.bound:
-            return None
         holder = max(holder, rival, key=lambda trained: trained.bound)
     fit = trainer.carry_on(
         trainer.reshaped(holder.fit, replace(shape, per_axis=True)), 2 * heat

@@ -96,25 +96,16 @@ class Repeats:
             np.median([t.misfit for (d, _), t in self.tested.items() if d == nearest] or 0)
         )
 
-    def double(self, dims: range, curved: list[int]) -> Plan[None]:
-        """Twice the repeats, for the linear cells of these dims and for these curved ones."""
+    def double(self, dims: range, *, curved: bool) -> Plan[None]:
+        """Twice the repeats, for the linear cells of these dims and perhaps the curved ones."""
         added, self.count = range(self.count, 2 * self.count), 2 * self.count
-        plans = [self._curved(repeat, curved) for repeat in added if curved]
+        bent = [dim for dim in self.curved_dims if dim in dims and curved]
+        plans = [self._curved(repeat, bent) for repeat in added if bent]
         flat = [cell for cell in self.scores.cells() if is_linear(cell) and cell.dim in dims]
         for repeat in range(self._linear_count):
             if new := [cell.dim for cell in flat if repeat not in self.scores.by_repeat[cell]]:
                 plans.append(self._linear(repeat, new))
         yield from gather(plans)
-        self.on_scores()
-
-    def mend(self, dim: int) -> Plan[None]:
-        """The repeat that did best at this dim lends the others a start.
-
-        Only the order of the rows is borrowed. The member is trained anew without its tested rows.
-        """
-        leader, *others = self.best_repeats(dim)
-        lent = Start(sheet=self.tested[dim, leader].sheet)
-        yield from gather(self._score(dim, repeat, [lent]) for repeat in others)
         self.on_scores()
 
     @property
@@ -180,17 +171,11 @@ class Repeats:
             self._members[dim, repeat] = found
 
     def _score(self, dim: int, repeat: int, challengers: list[Start]) -> Plan[None]:
-        shape, holder = self._shape(dim), self._members[dim, repeat]
+        shape, holder, seed = self._shape(dim), self._members[dim, repeat], self._seed(dim, repeat)
         found = yield from call(score_curved, f"test dim {dim} in repeat {repeat + 1}")(
-            self.fold(repeat),
-            shape,
-            holder,
-            challengers,
-            self._heat_length,
-            self._seed(dim, repeat),
-            (dim, repeat) in self.tested,
+            self.fold(repeat), shape, holder, challengers, self._heat_length, seed
         )
-        if found and not isinstance(found, Failure):
+        if not isinstance(found, Failure):
             self.tested[dim, repeat], self._members[dim, repeat] = found, found.member
             self.scores.add(CellKey(shape.kernel, dim), repeat, found.explained)
 

@@ -1,0 +1,117 @@
+"""The first half of the search: which dims are tested on held-out rows, and how often."""
+
+from engplvm.ensemble import policy
+from engplvm.ensemble.held_out import is_linear
+from engplvm.ensemble.shape import Looks, count_filled_dims, describe_rows
+from engplvm.ensemble.sheets import sheet_dim
+from engplvm.ensemble.standings import Standings
+from engplvm.runtime.calls import both, call, gather, need
+from engplvm.runtime.search import Plan
+from engplvm.runtime.tasks import Failure
+
+
+class Climb:
+    def __init__(self, standings: Standings) -> None:
+        self.standings, self.setting = standings, standings.setting
+        self.repeats, self.judge = standings.repeats, standings.judge
+
+    def test_dims(self) -> Plan[Looks]:
+        setting, repeats = self.setting, self.repeats
+        setting.status.expected_tasks["cells"] = 8 * repeats.count + 8 * len(setting.kernels)
+        if setting.sole_dim:
+            return (yield from self._look())
+        if setting.dims:
+            tries = gather([repeats.try_linear(setting.dims), repeats.try_curved(setting.dims)])
+            looks, _ = yield from both(self._look(), tries)
+            self._drop_a_thread(looks)
+        else:
+            first_rung = repeats.climb_linear(policy.LINEAR_LADDER[:1])
+            looks, _ = yield from both(self._begin(), first_rung)
+            yield from repeats.climb_curved(self._highest_curved, policy.CURVED_LADDER[1:])
+            self._drop_a_thread(looks)
+            yield from repeats.climb_linear(policy.LINEAR_LADDER[1:])
+        yield from self._repeat_while_unsure()
+        yield from self._check_the_sheet()
+        return looks
+
+    def _look(self) -> Plan[Looks]:
+        table = self.setting.table
+        rows = policy.neighbour_rows(len(table.coding.constants))
+        looks = yield from need(describe_rows, "describe the table")(table.first(rows))
+        self.judge.sheet, self.standings.looks = sheet_dim(looks.neighbourhoods), looks
+        self.standings.report()
+        return looks
+
+    def _begin(self) -> Plan[Looks]:
+        looks = yield from self._look()
+        yield from self.repeats.climb_curved(self._highest_curved, policy.CURVED_LADDER[:1])
+        return looks
+
+    @property
+    def _highest_curved(self) -> int:
+        """Noise only ever makes near rows show more dims than there are."""
+        sheet = self.judge.sheet
+        return min(self.setting.highest_dim, sheet.dim + 1) if sheet else self.setting.highest_dim
+
+    def _drop_a_thread(self, looks: Looks) -> None:
+        """One curved axis can visit any number of clusters, in an order that means nothing."""
+        scores = self.repeats.scores
+        if looks.clusters > 1 and self.repeats.linear_dims and scores.cells():
+            inside = max(map(scores.explained, scores.cells())) - looks.between
+            if inside < policy.INSIDE_CLUSTERS * (1 - looks.between):
+                self.repeats.forget_curved()
+
+    def _close_in(self) -> Plan[None]:
+        """Fill the gaps that the ladder left beside the best curved dim, and try the sheet's."""
+        sheet, repeats = self.judge.sheet, self.repeats
+        while not self.setting.status.out_of_time and repeats.curved_dims:
+            top, tried, wanted = self._scored_dim(), repeats.curved_dims, set()
+            if top in tried and self.standings.may_be_curved(top):
+                below = max((dim for dim in tried if dim < top), default=top)
+                above = min((dim for dim in tried if dim > top), default=top + 2)
+                wanted = {(below + top + 1) // 2, min((top + above) // 2, self._highest_curved)}
+            if sheet and (
+                sheet.is_sharp
+                or sheet.dim < top
+                or (not top and sheet.dependence > 1 - policy.SURE)
+            ):
+                wanted.add(min(sheet.dim, self.setting.highest_dim))
+                yield from repeats.try_linear(
+                    [d for d in sheet.chances if d <= self.setting.highest_dim]
+                )
+            if wanted <= set(tried):
+                return
+            yield from repeats.try_curved(sorted(wanted))
+
+    def _repeat_while_unsure(self) -> Plan[None]:
+        setting, repeats = self.setting, self.repeats
+        may_double = not setting.spec.repeats and setting.effort == 1
+        while repeats.scores.cells() and not setting.status.out_of_time:
+            if not setting.dims:
+                yield from self._close_in()
+            is_sure = max(self.standings.posterior().values()) > policy.SURE
+            if is_sure or not may_double or repeats.count >= policy.MOST_REPEATS:
+                return
+            chances = self.judge.by_tested_cell(self.standings.keys())
+            doubted = [key.dim for key, chance in chances.items() if chance > policy.OPEN / 2]
+            near = range(min(doubted) - 1, max(doubted) + 2)
+            # Curved repeats are costly, and once every row is tested the evidence may do better.
+            is_flat = sum(chance for key, chance in chances.items() if is_linear(key)) > policy.SURE
+            is_enough = repeats.count >= policy.FOLDS and self.standings.suits_the_evidence()
+            yield from repeats.double(near, curved=not (is_flat or is_enough))
+
+    def _check_the_sheet(self) -> Plan[None]:
+        """Near rows miss faint axes, so they cannot lower the dim of a really flat table."""
+        if not (self.judge.sheet and self.repeats.scores.cells()):
+            return
+        top = self._scored_dim()
+        is_curved = self.standings.curvature_standing(top) > policy.BAR
+        if top > min(self.judge.sheet.chances) and not is_curved:
+            table = self.setting.table.first(policy.EMBEDDED_ROWS)
+            filled = yield from call(count_filled_dims, "look along the faint axes")(table, top)
+            self.judge.may_lower = isinstance(filled, Failure) or filled < policy.FILLED * top
+
+    def _scored_dim(self) -> int:
+        """The likeliest, before near rows have their say."""
+        by_dim = self.judge.by_dim(self.standings.keys())
+        return max(by_dim, key=lambda dim: by_dim[dim])
