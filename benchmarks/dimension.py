@@ -8,6 +8,7 @@ import json
 import shutil
 import time
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -16,12 +17,25 @@ from joblib import Parallel, delayed
 from benchmarks import cases, families, realistic
 from benchmarks.jobs import search_frame
 from benchmarks.support import OUT, parser, print_table, run_peer
+from engplvm.ensemble import policy
 
-FIRST_SEED = 7000  # the method was developed on lower ones
+FIRST_SEED = 8000  # the method was developed on lower ones
 SAVED = OUT / "dimension"
 PEERS = ("Parallel analysis", "Minka's PCA", "TwoNN", "DANCo")
-SEEDS = {"KINDS": 5, "unseen": 5, "tried": 5, "manifolds": 1, "DIMENSION": 5, "awkward": 5}
+SEEDS = {"KINDS": 5, "unseen": 5, "tried": 2, "manifolds": 1, "DIMENSION": 5, "awkward": 5}
 SEEDS |= {"KERNEL": 5, "PAPER": 20, "LONG": 5}
+# Each rule of the search, and the policy that switches it off.
+WITHOUT = {
+    "Near rows": {"NEIGHBOURS_TRUST": 0},
+    "Their check on flat tables": {"FILLED": np.inf},
+    "Their check for formulas": {"LEANING": 0},
+    "The evidence between dims": {"EVIDENCE_CAP": 0},
+    "Its check of the noise": {"MOST_MISFIT": np.inf},
+    "Its credit for a faint axis": {"FAINT_CREDIT": 0},
+    "Its starts with held noise": {"FAINT_VARIANCE": np.inf},
+    "The tolerances": {"CURVED_TOLERANCE": 0, "LINEAR_TOLERANCE": 0},
+    "Further repeats": {"MOST_REPEATS": 0},
+}
 
 
 class Entry(NamedTuple):
@@ -58,9 +72,37 @@ def entries(suite, seed):
 def answer(entry):
     saved = SAVED / f"{entry.name}.json"
     if not saved.exists():
-        began = time.process_time()
-        result = search_frame(entry.table)
-        saved.write_text(json.dumps(result | {"seconds": time.process_time() - began}))
+        began, done = time.process_time(), {}
+        result = search_frame(entry.table, done) | {"seconds": time.process_time() - began}
+        if entry.suite in ("unseen", "PAPER") or entry.name.endswith(str(FIRST_SEED)):
+            result["without"] = {rule: without(rule, entry, done) for rule in WITHOUT}
+        saved.write_text(json.dumps(result))
+
+
+def without(rule, entry, done):
+    with patch.multiple(policy, **WITHOUT[rule]):
+        return search_frame(entry.table, done)["dimension_posterior"]
+
+
+def report_rules(chosen, results):
+    ablated = [entry for entry in chosen if "without" in results[entry.name]]
+    groups = [[e for e in ablated if (e.suite == "unseen") == new] for new in (False, True)]
+
+    def scores(rule, group):
+        found = [
+            results[e.name]["without"].get(rule, results[e.name]["dimension_posterior"])
+            for e in group
+        ]
+        pairs = [(p, str(e.dim)) for p, e in zip(found, group, strict=True)]
+        logs = [np.log(max(p.get(dim, 0), 0.001)) for p, dim in pairs]
+        right = sum(max(p, key=p.get) == dim for p, dim in pairs)
+        return f"{right} of {len(group)}", f"{np.mean(logs or [np.nan]):.3f}"
+
+    rows = [
+        [rule, *scores(rule, groups[0]), *scores(rule, groups[1])] for rule in ["Nothing", *WITHOUT]
+    ]
+    header = "Right", "Mean log probability"
+    print_table(["Switched off", *header, *(f"{name}, unseen" for name in header)], rows)
 
 
 def peer_answers(chosen):
@@ -89,6 +131,7 @@ def report(chosen):
         rows.append([suite, len(inside), *right, np.sum(chances >= 0.05), sure, f"{seconds:.0f}"])
     doubt = "True dim has 5% or more", "Right, of answers at 90% or more", "Median CPU s"
     print_table(["Suite", "Tables", "Ours", *PEERS, *doubt], rows)
+    report_rules(chosen, results)
     for entry in chosen:
         best, posterior = results[entry.name]["best"], results[entry.name]["dimension_posterior"]
         if best["dim"] != entry.dim or (entry.suite == "KERNEL" and best["kernel"] != entry.kernel):

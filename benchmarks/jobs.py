@@ -7,6 +7,7 @@ from engplvm.ensemble.race import search_cells
 from engplvm.matrix import Matrix
 from engplvm.runtime.local import run_search
 from engplvm.runtime.search import Search
+from engplvm.runtime.tasks import execute
 from engplvm.specs import parse_spec
 from engplvm.tables import as_table, training_rows
 
@@ -35,12 +36,18 @@ def fit_data(data, **fields):
     return outcome["result"], jobs.open_model(outcome)
 
 
-def search_frame(frame, **fields):
-    """The result of the search for the dim alone, without the members that answer for rows."""
+def search_frame(frame, done=None, **fields):
+    """The result of the search for the dim alone. Searches of one table may share `done` tasks."""
     spec = parse_spec(fields)
     data, _, _ = training_rows(as_table(frame), spec, guess_roles=False)
 
     def plan(status):
         return (yield from search_cells(spec, data, status, (yield from prepare(spec)))).result
 
-    return run_search(Search(plan), data)
+    search, done = Search(plan), {} if done is None else done
+    while search.outcome is None:
+        for task in search.ask():
+            search.tell(
+                task.key, done.get(task.key) or done.setdefault(task.key, execute(task, data))
+            )
+    return search.outcome

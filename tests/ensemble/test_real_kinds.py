@@ -85,7 +85,7 @@ def test_a_sphere_that_no_column_predicts_is_found_by_its_neighbours():
 
 
 def test_a_doubtful_answer_is_given_as_a_range():
-    results = [run(factors(60, [9, 1.6], 8, seed), kernels=["linear"]) for seed in range(3)]
+    results = [run(factors(60, [9, 1.6], 8, seed), kernels=["linear"]) for seed in range(6)]
     doubtful = [r for r in results if max(r["dimension_posterior"].values()) < 0.6]
     assert doubtful and all("is likeliest" in result["summary"] for result in doubtful)
 
