@@ -26,3 +26,12 @@ def features(inputs, name):
     if path.suffix == ".npz":
         return pd.DataFrame(max(np.load(path).values(), key=np.size))
     return pd.read_csv(path).drop(columns=[PUBLIC[name], "id"], errors="ignore")
+
+
+def labels(inputs, name):
+    """Each row's class, or None if the table has no column of classes."""
+    if name in BUNDLED:
+        column = getattr(datasets, f"load_{name}")(as_frame=True).target
+    else:
+        column = PUBLIC[name] and pd.read_csv(table_path(inputs, name))[PUBLIC[name]]
+    return column if column is not None and column.nunique() <= 12 else None
