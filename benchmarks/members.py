@@ -63,7 +63,7 @@ def compare(name, values, iterations):
     dim, inducing_points = TABLES[name]
     latents = start_latents(values, "pca", dim, np.random.default_rng(0))
     start = starting_fit(values, latents, "rbf", inducing_points, per_axis=True)
-    Member(values, start).train(5)  # loads the compiled loops, as an import would
+    Member(values, start).train(20)  # loads the compiled loops, as an import would
     member, began = Member(values, start), time.process_time()
     fit = member.train(iterations).fit
     ours = time.process_time() - began

@@ -21,6 +21,7 @@ _EPSILON = 5e-17
 _TOLERANCE_A_ROW = 2e-4
 _EXACT_SHARE = 0.2  # of the iterations: the last ones, which make up what the rough bound loses
 _LEAST_EXACT = 6
+_LONGEST_ROUGH_RUN = 64  # iterations: a longer run would settle in the rough bound's own optimum
 
 
 @dataclass(frozen=True)
@@ -160,4 +161,5 @@ def _rough_iterations(problem: _Problem, iterations: int) -> int:
     """How many of the first iterations use the kernel's cheap stand-in for its psi statistics."""
     exact = max(math.ceil(_EXACT_SHARE * iterations), _LEAST_EXACT)
     has_stand_in = kernel_named(problem.start.kernel).rough_psi and problem.observed.mask.all()
-    return iterations - exact if has_stand_in and iterations > 2 * exact else 0
+    is_short = 2 * exact < iterations <= _LONGEST_ROUGH_RUN
+    return iterations - exact if has_stand_in and is_short else 0

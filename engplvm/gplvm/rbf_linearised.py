@@ -1,4 +1,4 @@
-"""A cheap stand-in for the RBF kernel's psi statistics, on which most of training is done.
+"""A cheap stand-in for the RBF kernel's psi statistics, on which short runs mostly train.
 
 Under a row's q(x) = N(μ, S), k(x, z) is replaced by its best linear fit in x. That has the same
 mean, ψ(z) = Π √w exp(-w (z - μ)² / 2) with w = 1 / (1 + S), and it gives
