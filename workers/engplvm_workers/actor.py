@@ -1,5 +1,6 @@
 """The long-lived worker that runs tasks."""
 
+import gc
 import os
 
 import ray
@@ -11,6 +12,7 @@ from engplvm.runtime import tasks
 
 class Worker:
     def __init__(self) -> None:
+        gc.set_threshold(50_000)  # its first tasks import much, and leave little to free
         preload.import_members_when_needed()
         self._data: dict[str, TrainingData] = {}  # by job; its arrays lie in the node's memory
 

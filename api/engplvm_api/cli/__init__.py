@@ -1,5 +1,7 @@
 """The `engplvm` command. Commands import what they need as they run, to keep `--help` quick."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 from importlib import metadata
@@ -44,6 +46,9 @@ def _options(
 
 def main() -> None:
     """Exits with 2 for input that cannot be used, and with 1 for any other failure."""
+    # A short command would spend a fifth of its time walking the objects that it has imported.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="engplvm")
     except Exception as error:

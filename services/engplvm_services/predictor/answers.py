@@ -51,6 +51,7 @@ def open_job(files: JobFiles) -> _Job:
 def import_models() -> None:
     for package in ("ensemble", "mcmc"):
         importlib.import_module(f"engplvm.{package}.model")
+    pa.array([0])  # Arrow imports pandas at its first array
 
 
 def rehearse(files: JobFiles) -> None:
