@@ -11,7 +11,7 @@ from engplvm.client.connection import Connection, given, json_body, key_header
 from engplvm.client.errors import JobFailed, Unavailable
 from engplvm.client.uploads import table_bytes
 from engplvm.errors import warn_of
-from engplvm.report.outputs import notes_of, table_to_csv
+from engplvm.report.outputs import notes_of
 from engplvm.runtime.progress import Monitor, progress_bar
 
 if TYPE_CHECKING:
@@ -96,11 +96,6 @@ class Job:
         The options are the read options, and `fills`.
         """
         return _frame(self.ask("predictions", table, **options))
-
-    def predict_csv(self, table: Any, **options: Any) -> bytes:
-        answers = self.ask("predictions", table, **options)
-        warn_of(notes_of(answers))
-        return table_to_csv(answers)
 
     def draw_completions(
         self, table: Any = None, count: int = 5, seed: int = 0, **read_options: Any
