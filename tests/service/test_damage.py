@@ -80,7 +80,12 @@ def flip(path, bit):
     path.write_bytes(content)
 
 
-def test_one_flipped_bit_in_any_file_is_found_and_named(folder):
+@pytest.mark.parametrize("upgraded", [True, False])
+def test_one_flipped_bit_in_any_file_is_found_and_named(folder, upgraded):
+    if not upgraded:
+        shutil.unpack_archive(ARCHIVES / "format_2.zip", folder := folder.with_name("current"))
+        (folder / "answers.json").unlink()
+        Store(folder).close()
     assert engplvm("check", "--data-dir", folder).exit_code == 0
     chance = random.Random(0)
     files = [path for path in sorted(folder.rglob("*")) if path.is_file()]

@@ -6,7 +6,16 @@ from playwright.sync_api import expect, sync_playwright
 from tests.service.harness import PATIENCE, QUICK_ENSEMBLE
 from tests.web.browsing import awkward_csv, region
 
+# This list replaces Playwright's own, so it too names the features that would use the network.
+UNWANTED_FEATURES = [
+    *("AimEnabled", "LensOverlay", "MediaRouter", "NetworkTimeServiceQuerying"),
+    *("HttpsUpgrades", "OptimizationHints", "PreconnectToSearch"),
+    *("DestroyProfileOnBrowserClose", "PaintHolding"),
+    # The address bar's own pages would take a CPU second for each test.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "SpareRendererForSitePerProcess"),
+]
 QUIET = [
+    f"--disable-features={','.join(UNWANTED_FEATURES)}",
     "--disable-gpu",
     "--disable-quic",
     "--no-first-run",
