@@ -12,7 +12,7 @@ from engplvm.classification.voters import Voter
 from engplvm.prediction.projection import Latents
 from engplvm.supervision.familiarity import Familiarity
 
-_PULL_TO_EQUAL_WEIGHTS = 20.0
+_PULL_TO_EQUAL_WEIGHTS = 40.0
 _SPARE_VOTE = 0.5  # shared out by mean probability, which also breaks ties
 
 
