@@ -50,8 +50,11 @@ class _Rows:
 
 
 @filling
-def _pair_terms(a: Array, u: Array, z: Array, power: Array, terms: Array) -> None:
-    """Fill terms [M(M+1)/2, n] from a [M, n], u [Q, n] and z [M, Q]. `power` [n] is scratch."""
+def _pair_terms(a: Array, u: Array, z: Array, power: Array, terms: Array, sums: Array) -> None:
+    """Fill terms [M(M+1)/2, n] from a [M, n], u [Q, n] and z [M, Q], and add them to `sums`.
+
+    `power` [n] is scratch.
+    """
     pair, rows = 0, a.shape[1]
     for i in range(len(z)):
         for j in range(i, len(z)):
@@ -66,8 +69,12 @@ def _pair_terms(a: Array, u: Array, z: Array, power: Array, terms: Array) -> Non
                 else:
                     for n in range(rows):
                         power[n] += c0 * u0[n] + c1 * u1[n] + c2 * u2[n] + c3 * u3[n]
+            total = 0.0
             for n in range(rows):
-                term[n] = exp(power[n])
+                value = exp(power[n])
+                term[n] = value
+                total += value
+            sums[pair] += total
             pair += 1
 
 
@@ -132,31 +139,35 @@ class RbfPsi:
         self.pairs, self.block_rows = size * (size + 1) // 2, -(-rows // -(-rows // _BLOCK_ROWS))
         self.keep = rows * self.pairs <= KEPT_ENTRIES
         self.store = np.empty((rows if self.keep else self.block_rows) * self.pairs)
-        sums = sum(terms @ present[block] for block, _, terms in self._blocks(compute=True))
+        self.is_complete = present.shape[1] == 1 and present.all()
+        totals, sums = np.zeros(self.pairs), np.zeros((self.pairs, present.shape[1]))
+        for block, _, terms in self._blocks(totals):
+            if not self.is_complete:
+                sums += terms @ present[block]
+        sums = totals[None] if self.is_complete else sums.T
         one = exp_in_place(self.powers @ self.factors[0]).T
-        self.value = Psi(present.sum(axis=0), one, np.transpose(sums).take(_pairs(size)[1], axis=1))
+        self.value = Psi(present.sum(axis=0), one, sums.take(_pairs(size)[1], axis=1))
 
-    def _blocks(self, compute: bool) -> Iterator[tuple[slice, Array, Array]]:
+    def _blocks(self, totals: Array | None) -> Iterator[tuple[slice, Array, Array]]:
+        """The terms are computed, and added to `totals`, unless that is None."""
         for first in range(0, len(self.present), self.block_rows):
             block, start = slice(first, first + self.block_rows), first * self.pairs * self.keep
             u = np.ascontiguousarray(self.u[:, block])
             terms = self.store[start : start + self.pairs * u.shape[1]].reshape(self.pairs, -1)
-            if compute:
-                _pair_terms(
-                    self.powers @ self.factors[1, :, block], u, self.z, np.empty(u.shape[1]), terms
-                )
+            if totals is not None:
+                a = self.powers @ self.factors[1, :, block]
+                _pair_terms(a, u, self.z, np.empty(u.shape[1]), terms, totals)
             yield block, u, terms
 
     def pull(self, gradient: Psi) -> PsiGradient:
         (dim, rows), (flat, _, places) = self.rows.mean.shape, _pairs(len(self.z))
         to_sums = gradient.two.reshape(len(gradient.two), -1).take(flat, axis=1) * places
-        is_complete = len(to_sums) == 1 and self.value.zero[0] == rows
         to_exponents = np.empty((2, len(self.z), rows))
         np.multiply(gradient.one.T, self.value.one.T, out=to_exponents[0])
         to_u, to_z = np.empty(self.u.shape), np.zeros(self.z.shape)
-        for block, u, terms in self._blocks(compute=not self.keep):
+        for block, u, terms in self._blocks(None if self.keep else np.zeros(self.pairs)):
             weights, weighted = to_sums[0], terms
-            if not is_complete:
+            if not self.is_complete:
                 weights, weighted = np.ones(self.pairs), to_sums.T @ self.present[block].T
                 weighted *= terms
             to_a, to_own = np.zeros((len(self.z), u.shape[1])), np.zeros(u.shape)
