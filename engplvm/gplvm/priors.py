@@ -10,7 +10,9 @@ from engplvm.arrays import Array
 from engplvm.numerics.fast_exp import filling
 from engplvm.scaling import fit_scaling
 
-_TIME_VARIANCE = 0.1  # of a row about its time, where the times themselves have variance 1
+# Of a row about its time, where the times have variance 1. With more, many columns outvote the time
+# and use its axis for other things. With less, a row that has no time stays where it started.
+_TIME_VARIANCE = 0.03
 _LEADING = 0.1  # of the prior's variance: a mean that varies less is no start
 
 
