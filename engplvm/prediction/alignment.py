@@ -15,7 +15,7 @@ from engplvm.arrays import Array
 _ROWS_A_CLUSTER, _MOST_CLUSTERS = 100, 40
 _ROUNDS = 15
 _RIDGE = 50.0  # rows' worth of belief that a cluster is not moved
-_SOFTNESS = 2.0  # times the clusters' variance, so that neighbouring ones are moved alike
+_SOFTNESS = 1.6  # times the clusters' variance, so that neighbouring ones are moved alike
 
 
 @dataclass(frozen=True)
