@@ -9,6 +9,8 @@ from engplvm.ensemble.scans import extremes, row_digests, varying_features
 from engplvm.ensemble.setting import embedded_rows
 from engplvm.errors import InputError
 from engplvm.gplvm.likelihoods import LIKELIHOODS
+from engplvm.gplvm.sheet import mirrored_pairs
+from engplvm.prediction.embedding import grown_rows
 from engplvm.regression.checks import check_target
 from engplvm.specs.ensemble import EnsembleSpec
 from engplvm.wording import quoted
@@ -18,7 +20,7 @@ _WORKER_BYTES = 1_200_000_000  # TensorFlow, and the largest matrices of any tas
 _COPIES_OF_THE_TABLE = 3
 # Tasks work on a dense sample of the rows, or on draws of each embedded row.
 _SAMPLED_VALUES, _BYTES_A_SAMPLED_VALUE = 30_000_000, 48
-_LEAST_DRAWS, _BYTES_A_DRAWN_VALUE = 800, 135
+_BYTES_A_DRAWN_VALUE = 135
 _MODELLED_VALUES = 60_000_000  # in a wide table with more, only the searched columns are embedded
 
 
@@ -72,7 +74,7 @@ def _check_priors(spec: EnsembleSpec, highest: int) -> None:
 def estimate_memory(spec: EnsembleSpec, data: TrainingData) -> int:
     rows, columns = data.values.shape
     sampled = _BYTES_A_SAMPLED_VALUE * min(rows * columns, _SAMPLED_VALUES)
-    embedded = min(rows, embedded_rows(columns))
-    draws = 2 * embedded * -(-_LEAST_DRAWS // (2 * embedded))
+    grown = max(grown_rows(rows, columns, columns), min(rows, embedded_rows(columns)))
+    draws = 2 * grown * mirrored_pairs(grown, columns)
     drawn = _BYTES_A_DRAWN_VALUE * draws * columns * (rows * columns <= _MODELLED_VALUES)
     return _WORKER_BYTES + _COPIES_OF_THE_TABLE * data.values.nbytes + max(sampled, drawn)

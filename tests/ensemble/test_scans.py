@@ -53,4 +53,4 @@ def test_the_largest_tables_fit_the_default_limit_and_width_counts():
 
     assert 2245 < megabytes(50_000, 20_000, 12 * 50_000_000) < 8000  # above its measured peak
     assert megabytes(1_000_000, 50, 8 * 50_000_000) < 8000
-    assert megabytes(60, 50_000, 24_000_000) > 2 * megabytes(50_000, 60, 24_000_000)
+    assert megabytes(60, 50_000, 24_000_000) > 500 + megabytes(50_000, 60, 24_000_000)
