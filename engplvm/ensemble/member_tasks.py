@@ -56,13 +56,16 @@ def member_of_sheet(data: TrainingData, table: Searched, shape: Shape, sheet: Sh
 
 
 def linear_members(
-    data: TrainingData, table: Searched, dims: list[int], rows: int
+    data: TrainingData, table: Searched, dims: list[int], rows: int, shared: bool
 ) -> list[Outcome]:
-    """Factor analysis of the table at each dim, as members that hold its first rows."""
+    """Factor analysis of the table at each dim, as members that hold its first rows.
+
+    Where columns keep their units the noise is `shared`, or the largest could be called all noise.
+    """
     cells, rng = table.cells(data), np.random.default_rng(0)
     covariance = latent_covariance(cells)
-    fits = [linear_sheet(covariance, cells, dim, rng).as_fit(cells[:rows]) for dim in dims]
-    return [_untrained(data, table.first(rows), fit) for fit in fits]
+    fits = [linear_sheet(covariance, cells, dim, rng, shared).as_fit(cells[:rows]) for dim in dims]
+    return [_untrained(data, table.first(rows), fit, shared) for fit in fits]
 
 
 def anchor_in_time(
@@ -81,9 +84,9 @@ def _trainer(data: TrainingData, table: Searched, seed: int) -> Trainer:
     return Trainer(with_affordable_gaps(table.scores(data)), table.coding.units, seed)
 
 
-def _untrained(data: TrainingData, table: Searched, fit: Fit) -> Outcome:
+def _untrained(data: TrainingData, table: Searched, fit: Fit, shared: bool = False) -> Outcome:
     scores = with_affordable_gaps(table.scores(data))
-    if scores.shape[1] > WIDE:
+    if shared or scores.shape[1] > WIDE:
         fit = replace(
             fit, signal=fit.signal.mean(keepdims=True), noise=fit.noise.mean(keepdims=True)
         )

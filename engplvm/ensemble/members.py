@@ -103,6 +103,7 @@ class Members:
             self.setting.table.first(policy.LEARNED_ROWS),
             [cell.dim for cell in cells],
             len(self.table.rows),
+            self.setting.keeps_units,
         )
         for place, cell in enumerate(cells):
             outcome = found if isinstance(found, Failure) else found[place]
@@ -114,11 +115,14 @@ class Members:
         table, label = setting.embedded, "finish the best member"
         shape = setting.shape(member.kernel, member.dim)
         points = spec.inducing_points or policy.sheet_points(len(table.rows), member.dim)
-        if setting.sole_dim:
+        is_linear = kernel_named(member.kernel).is_linear
+        if setting.sole_dim and not (is_linear and setting.keeps_units):
             yield from self.train(member, None, spec.iterations or policy.SOLE_DIM_ITERATIONS[1])
-        elif kernel_named(member.kernel).is_linear:
+        elif is_linear:
             rows = setting.table.first(policy.LEARNED_ROWS)
-            found = yield from call(linear_members, label)(rows, [member.dim], len(table.rows))
+            found = yield from call(linear_members, label)(
+                rows, [member.dim], len(table.rows), setting.keeps_units
+            )
             _record(member, found if isinstance(found, Failure) else found[0], table)
         elif sheet and len(sheet.latents) > len(self.table.rows):
             lent = replace(shape, inducing_points=points)

@@ -58,8 +58,10 @@ def score_linear(
     return [explained_by_row(s, new, fold.table.coding.owners, alone, fold.seed) for s in sheets]
 
 
-def linear_sheet(covariance: Covariance, cells: Cells, dim: int, rng: np.random.Generator) -> Sheet:
-    mapping = fit_factors(covariance, cells, dim)
+def linear_sheet(
+    covariance: Covariance, cells: Cells, dim: int, rng: np.random.Generator, shared: bool = False
+) -> Sheet:
+    mapping = fit_factors(covariance, cells, dim, shared)
     sheet = Sheet(
         mapping, np.vstack([np.eye(dim), -np.eye(dim)]) * dim**0.5, np.zeros((2 * dim, dim))
     )

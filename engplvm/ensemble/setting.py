@@ -25,6 +25,7 @@ class Setting:
         self.scored = self.table.first(policy.SCORED_ROWS)
         self.embedded = self.table.first(embedded_rows(len(prepared.coding.owners)))
         self.prior = SCALE_FREE if spec.latent_prior == "scale_free" else STANDARD
+        self.keeps_units = spec.scaling != "standard"
         self.effort = spec.iterations_for(policy.FULL_EFFORT) / policy.FULL_EFFORT
 
         self.kernels = list(dict.fromkeys(spec.kernels))

@@ -87,10 +87,11 @@ def _hermite(scores: Array) -> Array:
     return jumps @ hermevander(edges, _TERMS - 1) / np.sqrt(factorial(np.arange(1, _TERMS + 1)))
 
 
-def fit_factors(covariance: Covariance, cells: Cells, dim: int) -> Mapping:
+def fit_factors(covariance: Covariance, cells: Cells, dim: int, shared: bool = False) -> Mapping:
     """Maximum likelihood, by turns between the loadings and the noise.
 
     Steps and gaps make a channel's covariances less sure. It is weighed as if they were noise.
+    With `shared` noise this is probabilistic PCA, in which a channel counts by its size.
     """
     total, rows = np.maximum(covariance.matrix.diagonal(), LEAST_NOISE), covariance.rows
     floor = total * np.where(cells.stepped, LEAST_STEPPED_NOISE, LEAST_NOISE)
@@ -103,14 +104,18 @@ def fit_factors(covariance: Covariance, cells: Cells, dim: int) -> Mapping:
     unpredicted = 1 / np.abs(np.linalg.inv(blurred + np.diag(ridge)).diagonal())
     noise = np.clip(unpredicted - blur - ridge, np.maximum(floor, ridge.clip(max=total) / 2), total)
     axes = None
+
+    def pooled(noise: Array) -> Array:
+        return np.maximum(noise.mean(), floor) if shared else noise
+
     for _ in range(_MOST_ROUNDS):
-        sds = np.sqrt(noise + blur)
+        sds = np.sqrt(pooled(noise) + blur)
         sizes, axes = _strongest(blurred / sds / sds[:, None], dim + _SPARE_AXES, axes)
         loadings = (axes * np.sqrt(np.maximum(sizes - 1, 1e-9)) * sds[:, None]).T[::-1][:dim]
         left = np.maximum(total - np.sum(loadings**2, axis=0), floor)
         # A few rows' worth of the average keeps one channel from taking an axis for itself.
         belief = (2 + dim) / (rows * cells.told + 2 + dim)
-        noise = left + belief * (total * np.mean(left / total) - left)
+        noise = pooled(left + belief * (total * np.mean(left / total) - left))
         if np.mean(np.abs(np.log((noise + blur) / sds**2))) < _SETTLED:
             break
     loadings = np.pad(loadings, [(0, dim - len(loadings)), (0, 0)])  # axes past the channels

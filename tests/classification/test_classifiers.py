@@ -5,6 +5,7 @@ from typing import get_args
 import numpy as np
 import pytest
 from scipy.special import log_softmax, softmax
+from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from engplvm.classification.calibration import fit_slope
@@ -50,6 +51,13 @@ def test_the_svm_has_scikit_learns_margins(classes):
     last_class = duels if classes == 2 else -duels[:, [2, 4, 5]].max(axis=1)
     scores = CLASSIFIERS["svm"].fit_to_keep(points, labels, (1.0, 10)).predict(new) / 2
     np.testing.assert_allclose(scores[:, [0, -1]], np.c_[first_class, last_class], atol=0.01)
+
+
+def test_logistic_regression_has_scikit_learns_probabilities():
+    (points, labels), (new, _) = blobs(80, 3, 0, 0.5), blobs(50, 3, 1, 0.5)
+    stock = LogisticRegression(C=10, tol=1e-8).fit(points, labels).predict_proba(new)
+    scores = CLASSIFIERS["logistic"].fit(points, labels, (10,)).predict(new)
+    np.testing.assert_allclose(softmax(scores, axis=1), stock, atol=0.01)
 
 
 def test_a_voter_learns_from_all_of_a_long_table_and_is_scored_as_such():

@@ -95,6 +95,20 @@ def test_rows_unlike_the_labelled_ones_fall_back_to_the_classes_shares():
     assert np.abs(far.probabilities - [1 / 3, 2 / 3]).max() < 1e-9
 
 
+def test_an_untaught_class_at_the_tip_of_a_taught_one_is_flagged():
+    rng = np.random.default_rng(0)
+    axes = np.linalg.qr(rng.normal(size=(60, 2)))[0].T
+
+    def rows(side, along):
+        return np.c_[4 * side, 4 * along] @ axes + rng.normal(size=(len(side), 60))
+
+    labels = np.arange(400) % 2
+    train, new = (rows(2 * labels - 1, rng.normal(size=400)) for _ in range(2))
+    _, model = learn(train, labels=labels, classes=["a", "b"])
+    assert model.predict(new).unfamiliar.mean() < 0.08
+    assert model.predict(rows(np.ones(200), np.full(200, 3.0))).unfamiliar.mean() > 0.6
+
+
 @pytest.mark.parametrize(
     ("labels", "fields", "cause"),
     [

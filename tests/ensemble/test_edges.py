@@ -62,9 +62,7 @@ def test_huge_and_tiny_units(fit, scaling):
     table = SHEET * [1e200, 1e-200, 1, 1, 1, 1]
     model = fit(table, dims=[2], scaling=scaling)
     misses = model.inverse_transform(model.embedding_)[:, :2] / [1e200, 1e-200] - SHEET[:, :2]
-    # If the units are kept, one column dwarfs the rest and has nothing to be predicted from.
-    most = 0.5 if scaling == "standard" else 1.1
-    assert np.sqrt(np.mean(misses[:, 0] ** 2)) < most * SHEET[:, 0].std()
+    assert np.sqrt(np.mean(misses[:, 0] ** 2)) < 0.5 * SHEET[:, 0].std()
     assert np.isfinite(misses).all()
 
 

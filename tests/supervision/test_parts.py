@@ -58,6 +58,14 @@ def test_a_trial_chooses_its_setting_without_its_own_fold():
     assert (chosen[2], chosen[KEPT]) == ((0.0,), (100.0,))
 
 
+@pytest.mark.parametrize("rows", [60, 500, 1000])
+def test_no_trial_is_tuned_on_its_own_fold(rows):
+    labelled = labelled_rows(np.random.default_rng(0).normal(size=(rows, 2)))
+    seen = Nest(labelled, None).tune(lambda rows, _: tuple(np.unique(labelled.folds[rows])))
+    assert all(trial not in folds and len(folds) > 1 for trial, folds in enumerate(seen))
+    assert len(seen[KEPT]) == FOLDS
+
+
 def test_a_rare_class_is_among_the_first_rows_of_a_long_table():
     classes = 1 * (np.arange(20_000) < 12)
     labelled = labelled_rows(np.random.default_rng(0).normal(size=(20_000, 2)), classes)
