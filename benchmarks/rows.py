@@ -1,13 +1,9 @@
-"""Outliers, loadings, batches and pseudotime on real tables."""
+"""Outliers and loadings on real tables."""
 
 from dataclasses import replace
 
-import anndata
 import numpy as np
-import pandas as pd
 from scipy.spatial import KDTree
-from scipy.stats import spearmanr
-from sklearn.decomposition import PCA
 from sklearn.ensemble import IsolationForest
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import scale
@@ -20,7 +16,6 @@ from engplvm.matrix import Matrix
 from engplvm.specs import parse_spec
 
 REVERSED_ITEMS = ["A1", "C4", "C5", "E1", "E2", "O2", "O5"]
-NEIGHBOURS = 15
 
 
 def fit(table, **spec):
@@ -58,46 +53,8 @@ def outliers(inputs, rng, narrow):
         yield f"{name}: our AUC, an isolation forest's, and the fifth neighbour's", areas
 
 
-def neighbourhoods(points, kinds, batches):
-    """The share of kinds that neighbours get right, the same across batches, and the mixing."""
-    kinds, batches = pd.factorize(kinds)[0], pd.factorize(batches)[0]
-
-    def right(near, rows):
-        return np.eye(kinds.max() + 1)[kinds[near]].sum(axis=1).argmax(axis=1) == kinds[rows]
-
-    near, across = KDTree(points).query(points, NEIGHBOURS + 1)[1][:, 1:], []
-    for batch in np.unique(batches):
-        own, others = batches == batch, np.flatnonzero(batches != batch)
-        across += [*right(others[KDTree(points[others]).query(points[own], NEIGHBOURS)[1]], own)]
-    shares = right(near, slice(None)), across, batches[near] != batches[:, None]
-    return ", ".join(f"{np.mean(share):.3f}" for share in shares)
-
-
-def batches(inputs, rng, narrow):
-    cells = anndata.read_h5ad(table_path(inputs, "kang_ifnb"))
-    counts, known = cells.X.toarray(), (cells.obs["cell_type"], cells.obs["batch"])
-    logged = scale(np.log1p(1e4 * counts / counts.sum(axis=1, keepdims=True))).clip(max=10)
-    components = PCA(30, random_state=0).fit_transform(logged)
-    yield "kang_ifnb: 30 principal components", neighbourhoods(components, *known)
-    spec = {"dims": [15], "kernels": ["linear"]} if narrow else {}
-    unlabelled = anndata.AnnData(cells.X, cells.obs[["batch"]], cells.var)
-    latent = fit(unlabelled, covariates=["batch"], **spec).embedding().latent
-    yield "kang_ifnb: our embedding", neighbourhoods(latent, *known)
-
-
-def pseudotime(inputs, rng, narrow):
-    values, labels = support.load_table(inputs, "guo_qpcr")
-    stages = np.log2([float(label.split()[0]) for label in labels])
-    hidden = rng.random(len(stages)) < 0.2
-    table = pd.DataFrame(values).rename(columns=str).assign(stage=np.where(hidden, np.nan, stages))
-    spec = {"dims": [2], "kernels": ["rbf"], "starts": 1} if narrow else {}
-    found = fit(table, time="stage", **spec).embedding().pseudotime
-    agreement = spearmanr(found[hidden], stages[hidden]).statistic
-    yield "guo_qpcr: rank correlation of pseudotime with hidden stages", f"{agreement:.3f}"
-
-
 def main():
-    parts = {part.__name__: part for part in (questionnaire, outliers, batches, pseudotime)}
+    parts = {part.__name__: part for part in (questionnaire, outliers)}
     parser = support.parser(__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--seed", type=int, default=1, help="of the splits")

@@ -12,7 +12,7 @@ def complete(predictor: Predictor, given: Array, rng: np.random.Generator) -> Ar
 
     A row's gaps are drawn in a random order, each given those before it. The first few settle
     where the row lies, so they are drawn singly. Later ones are drawn in ever larger batches, with
-    the correlations that the linear member gives them.
+    the correlations that the linear model gives them.
     """
     units, coding = predictor.units, predictor.units.coding
     values, modelled = units.settled(given).copy(), np.unique(coding.owners)
