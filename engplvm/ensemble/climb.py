@@ -2,7 +2,7 @@
 
 from engplvm.ensemble import policy
 from engplvm.ensemble.held_out import is_linear
-from engplvm.ensemble.shape import Looks, count_filled_dims, describe_rows
+from engplvm.ensemble.shape import Looks, count_filled_dims, describe_rows, describe_span
 from engplvm.ensemble.sheets import sheet_dim
 from engplvm.ensemble.standings import Standings
 from engplvm.runtime.calls import both, call, gather, need
@@ -32,6 +32,8 @@ class Climb:
             yield from repeats.climb_linear(policy.LINEAR_LADDER[1:])
         yield from self._repeat_while_unsure()
         yield from self._check_the_sheet()
+        if looks.neighbourhoods:
+            yield from self._look_within_the_span()
         return looks
 
     def _look(self) -> Plan[Looks]:
@@ -95,9 +97,11 @@ class Climb:
             chances = self.judge.by_tested_cell(self.standings.keys())
             doubted = [key.dim for key, chance in chances.items() if chance > policy.OPEN / 2]
             near = range(min(doubted) - 1, max(doubted) + 2)
-            # Curved repeats are costly, and once every row is tested the evidence may do better.
+            # Once every row is tested, the evidence may do better than more curved repeats.
             is_flat = sum(chance for key, chance in chances.items() if is_linear(key)) > policy.SURE
-            is_enough = repeats.count >= policy.FOLDS and self.standings.suits_the_evidence()
+            is_enough = repeats.count >= policy.FOLDS and (
+                self.standings.suits_the_evidence() or repeats.values > policy.COSTLY_CELLS
+            )
             yield from repeats.double(near, curved=not (is_flat or is_enough))
 
     def _check_the_sheet(self) -> Plan[None]:
@@ -110,6 +114,21 @@ class Climb:
             table = self.setting.table.first(policy.EMBEDDED_ROWS)
             filled = yield from call(count_filled_dims, "look along the faint axes")(table, top)
             self.judge.may_lower = isinstance(filled, Failure) or filled < policy.FILLED * top
+
+    def _look_within_the_span(self) -> Plan[None]:
+        """Noise blurs near rows, and most of it lies outside the dims that linear cells need."""
+        flat = [cell for cell in self.repeats.scores.cells() if is_linear(cell)]
+        top, by_dim = self.standings.top_dim(), self.judge.by_dim(flat) if flat else {}
+        span = max(by_dim, key=lambda dim: by_dim[dim], default=0)
+        if top < 2 or not top <= span < flat[-1].dim:
+            return
+        table = self.setting.table.first(policy.EMBEDDED_ROWS)
+        found = yield from call(describe_span, "look within the linear dims")(table, span)
+        sheet = None if isinstance(found, Failure) else sheet_dim(found)
+        if sheet and sheet.is_sharp and sheet.dim < top:
+            self.judge.sheet, self.judge.may_lower = sheet, True
+            if not self.setting.dims:
+                yield from self._close_in()
 
     def _scored_dim(self) -> int:
         """The likeliest, before near rows have their say."""

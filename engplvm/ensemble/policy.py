@@ -29,6 +29,7 @@ STARTS: tuple[tuple[StartKind, ...], ...] = (
 CURVED_LADDER = (1, 2, 3), (4,), (5,), (6, 7), (8, 10), (12, 15), (20, 25)
 LINEAR_LADDER = 6, 9, 12, 16, 20, 25  # each rung holds every dim up to it
 MANY_CELLS = 10_000  # from here two repeats test as many values as four do on a small table
+COSTLY_CELLS = 100_000  # from here curved cells stop at four, which test ten times as many
 MOST_REPEATS = 8  # by then the rows, and not the search, cause most of the doubt
 SURE = 0.8  # more repeats are run until one dim has this probability
 

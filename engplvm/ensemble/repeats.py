@@ -34,7 +34,8 @@ class Repeats:
         self.tested: dict[tuple[int, int], Tested] = {}  # by dim and repeat
         self.linear_dims: list[int] = []
         self.curved_dims: list[int] = []
-        is_short = len(table.rows) * self.scores.columns < policy.MANY_CELLS and setting.effort == 1
+        self.values = len(table.rows) * self.scores.columns
+        is_short = self.values < policy.MANY_CELLS and setting.effort == 1
         self.count = setting.spec.repeats or (policy.FOLDS if is_short else 2)
         self._folded = table.first(policy.folded_rows(len(table.coding.owners)))
         self._rest: Products | None = None  # of the other rows
@@ -144,8 +145,11 @@ class Repeats:
         label = f"test the linear cells up to dim {dims[-1]} in repeat {repeat + 1}"
         found = yield from call(score_linear, label)(self.fold(repeat), self._rest, dims)
         if not isinstance(found, Failure):
+            is_first = not self.scores.cells()
             for dim, explained in zip(dims, found, strict=True):
                 self.scores.add(CellKey(self.setting.linear, dim), repeat, explained)
+            if is_first:  # so that a provisional answer comes early
+                self.on_scores()
 
     def _curved(self, repeat: int, dims: list[int]) -> Plan[None]:
         """Each dim begins from starts of its own, and is then challenged by both its neighbours."""

@@ -8,7 +8,12 @@ from engplvm.arrays import Array
 from engplvm.data import TrainingData
 from engplvm.ensemble import policy
 from engplvm.ensemble.searched import Searched, filled
-from engplvm.evidence.neighbours import Neighbourhoods, describe_neighbourhoods, filled_dims
+from engplvm.evidence.neighbours import (
+    Neighbourhoods,
+    describe_neighbourhoods,
+    filled_dims,
+    within_span,
+)
 from engplvm.evidence.separation import cluster_rows, share_between
 from engplvm.gplvm.starts import principal_scores
 
@@ -37,6 +42,10 @@ def describe_rows(data: TrainingData, table: Searched) -> Looks:
     cluster, sketch = cluster_rows(axes), axes[:, :2] / axes[:, 0].std()
     between = share_between(first, cluster)
     return Looks(int(cluster.max()) + 1, between, is_fine, neighbourhoods, sketch)
+
+
+def describe_span(data: TrainingData, table: Searched, dim: int) -> Neighbourhoods:
+    return describe_neighbourhoods(within_span(_complete_rows(table.scores(data)), dim))
 
 
 def count_filled_dims(data: TrainingData, table: Searched, dim: int) -> float:

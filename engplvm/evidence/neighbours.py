@@ -63,10 +63,14 @@ def describe_neighbourhoods(points: Array) -> Neighbourhoods:
     return Neighbourhoods(cliffs.tolist(), leaning.tolist(), growth, dependence)
 
 
+def within_span(points: Array, dim: int) -> Array:
+    """The rows along the table's `dim` strongest directions, which are made equal."""
+    return np.linalg.svd(points - points.mean(axis=0), full_matrices=False)[0][:, :dim]
+
+
 def filled_dims(points: Array, dim: int) -> float:
-    """How many of its `dim` strongest directions the table fills, once they are made equal."""
-    centred = points[:_CENTRES] - points[:_CENTRES].mean(axis=0)
-    equal = np.linalg.svd(centred, full_matrices=False)[0][:, :dim]
+    """How many dims of that span the table fills."""
+    equal = within_span(points[:_CENTRES], dim)
     full = np.random.default_rng(0).uniform(size=equal.shape)
     found, expected = (_growth_dims(_nearest(each, _SCALES[-1][1])[0])[0] for each in (equal, full))
     return dim * found / expected

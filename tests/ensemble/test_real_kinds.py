@@ -84,10 +84,21 @@ def test_a_sphere_that_no_column_predicts_is_found_by_its_neighbours():
     assert result["members"][result["best_member"]]["status"] != "collapsed"
 
 
+def test_a_noisy_roll_is_not_taken_for_the_space_that_it_curls_in():
+    rng = np.random.default_rng(0)
+    turn, height = rng.uniform(0, 1.7 * np.pi, 300), rng.uniform(-1.2, 1.2, 300)
+    basis = np.linalg.qr(rng.normal(size=(20, 3)))[0].T
+    values = np.c_[np.cos(turn), np.sin(turn), height] @ basis + 0.04 * rng.normal(size=(300, 20))
+    assert run(values, kernels=["linear"], iterations=40)["best"]["dim"] == 2
+
+
 def test_a_doubtful_answer_is_given_as_a_range():
-    results = [run(factors(60, [9, 1.6], 8, seed), kernels=["linear"]) for seed in range(6)]
-    doubtful = [r for r in results if max(r["dimension_posterior"].values()) < 0.6]
-    assert doubtful and all("is likeliest" in result["summary"] for result in doubtful)
+    values, fields = factors(60, [9, 1.6], 8), {"kernels": ["linear"], "dims": [1, 2], "repeats": 4}
+    chances = run(values, **fields)["dimension_posterior"]
+    evened = run(values, dim_prior={dim: 1 / chance for dim, chance in chances.items()}, **fields)
+    assert (
+        "1 or 2 dimensions" in evened["summary"] and "is likeliest, with 50%" in evened["summary"]
+    )
 
 
 def test_more_repeats_reuse_the_first_and_are_counted():
