@@ -86,13 +86,13 @@ def compare(name, values, iterations):
 
 
 @threadpool_limits.wrap(1)
-def run(inputs, quick=False, names=TABLES):
+def run(inputs, quick=False, names=TABLES, iterations=OUR_ITERATIONS):
     tf.config.threading.set_intra_op_parallelism_threads(1)
     tf.config.threading.set_inter_op_parallelism_threads(1)
     found = []
     for name in ["generated_200"] if quick else names:
         try:
-            found.append(compare(name, table_named(inputs, name), 20 if quick else OUR_ITERATIONS))
+            found.append(compare(name, table_named(inputs, name), 20 if quick else iterations))
             print(*found[-1][0], file=sys.stderr)
         except MissingTable as missing:
             print(f"Left out. {missing}", file=sys.stderr)
@@ -104,8 +104,9 @@ def run(inputs, quick=False, names=TABLES):
 def main():
     options = parser(__doc__)
     options.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
+    options.add_argument("--iterations", type=int, default=OUR_ITERATIONS, help="our budget")
     given = options.parse_args()
-    run(given.inputs, given.quick, given.tables)
+    run(given.inputs, given.quick, given.tables, given.iterations)
 
 
 if __name__ == "__main__":
