@@ -21,12 +21,8 @@ _jit: Any = functools.partial(numba.njit, error_model="numpy", no_cfunc_wrapper=
 inlined = _jit(forceinline=True, fastmath={"contract"}, no_cpython_wrapper=True)
 
 
-def compiled(loop: Callable) -> Any:
-    return in_turns(_jit(loop, cache=True, fastmath={"contract"}))
-
-
 def filling(loop: Callable) -> Any:
-    """For a loop that only fills the arrays that it is given.
+    """Compile a loop that only fills the arrays that it is given.
 
     With no allocation and no reference counts it compiles in half the time. Its sums vectorise,
     since they may be reordered.
