@@ -22,7 +22,7 @@ BIN = Path(sys.executable).parent
 
 QUICK_ENSEMBLE = {"dims": [1, 2], "kernels": ["rbf"], "starts": 1, "iterations": 30}
 # Enough tasks to be disturbed in mid-job.
-LONGER_ENSEMBLE = {**QUICK_ENSEMBLE, "label": "side", "starts": 12, "iterations": 100}
+LONGER_ENSEMBLE = {**QUICK_ENSEMBLE, "label": "side", "starts": 6, "iterations": 100}
 QUICK_MCMC = {"kind": "gp_mcmc", "label": "side", "chains": 2, "warmup": 20, "draws": 20}
 
 

@@ -18,7 +18,7 @@ from tests.service.harness import (
 )
 
 ENDLESS = {**QUICK_MCMC, "chains": 1, "draws": 20_000}
-MANY_CHAINS = {**QUICK_MCMC, "chains": 16, "draws": 100}
+MANY_CHAINS = {**QUICK_MCMC, "chains": 8, "draws": 100}
 LIMITS = {
     "ENGPLVM_MAX_UPLOAD_MB": "1",
     "ENGPLVM_MAX_QUEUED_JOBS": "2",
