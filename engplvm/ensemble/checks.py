@@ -17,7 +17,7 @@ from engplvm.wording import quoted
 
 FEWEST_ROWS = 5
 _WORKER_BYTES = 1_200_000_000  # TensorFlow, and the largest matrices of any task
-_COPIES_OF_THE_TABLE = 3
+_COPIES_OF_THE_TABLE = 2  # as the model is made and saved
 # Tasks work on a dense sample of the rows, or on draws of each embedded row.
 _SAMPLED_VALUES, _BYTES_A_SAMPLED_VALUE = 30_000_000, 48
 _BYTES_A_DRAWN_VALUE = 135
@@ -77,4 +77,5 @@ def estimate_memory(spec: EnsembleSpec, data: TrainingData) -> int:
     grown = max(grown_rows(rows, columns, columns), min(rows, embedded_rows(columns)))
     draws = 2 * grown * mirrored_pairs(grown, columns)
     drawn = _BYTES_A_DRAWN_VALUE * draws * columns * (rows * columns <= _MODELLED_VALUES)
-    return _WORKER_BYTES + _COPIES_OF_THE_TABLE * data.values.nbytes + max(sampled, drawn)
+    copied = _COPIES_OF_THE_TABLE * data.values.nbytes
+    return _WORKER_BYTES + data.values.nbytes + max(sampled, drawn, copied)

@@ -54,7 +54,10 @@ def finish(
     ending = _Ending(spec, data, prepared, findings, predictors)
     (stored, added), cumulative = yield from both(ending.answer(), ending.cumulate())
     result = findings.result | added | {"cumulative_log_likelihood": cumulative}
-    return {"kind": "ensemble", "result": result, "model": records.loads(records.dumps(stored))}
+    # The table is copied once. A trip through bytes would hold three more copies of it.
+    model = records.loads(records.dumps(replace(stored, values=Matrix(np.zeros((0, 0))))))
+    model["values"] = Matrix(data.values.stored.copy()).to_record()
+    return {"kind": "ensemble", "result": result, "model": model}
 
 
 def answer_rows(
