@@ -60,7 +60,7 @@ FAINT_CREDIT = 14.0
 IN_REACH = 15.0  # nats behind, within which a short chain may have ranked two cells wrongly
 CHAINS, TEMPERATURES = 3, 14  # of each task that anneals the proposal's draws
 ANNEALING_WORK = 24 * 200**3  # temperatures × Cholesky factors × rows³: costly tables get fewer
-ROUGH_BIAS = 160.0  # nats that annealing may lose on a rough kernel, and bridging win back
+ROUGH_BIAS = 200.0  # nats that annealing may lose on a rough kernel, and bridging win back
 
 # Neighbours
 

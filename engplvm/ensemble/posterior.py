@@ -16,6 +16,7 @@ from engplvm.ensemble.findings import Cell, Cells
 from engplvm.ensemble.held_out import HeldOut, is_linear
 from engplvm.ensemble.sheets import SheetDim
 from engplvm.evidence.score import CellKey, Score
+from engplvm.gplvm.kernels import kernel_named
 from engplvm.runtime.records import Record
 from engplvm.specs.ensemble import EnsembleSpec
 
@@ -24,7 +25,7 @@ _NEVER_RULED_OUT = 1e-300  # or no rows observed later could bring a cell back
 
 @dataclass(frozen=True)
 class Evidence:
-    """The evidence as a score. Between dims, the best cell of each speaks for it."""
+    """The evidence as a score. A dim's cells come best first."""
 
     cells: Cells
 
@@ -37,19 +38,36 @@ class Evidence:
         for dim in range(rival.dim, holder.dim, -1):
             if ahead := self.cells.by_evidence(dim):
                 # A dim that was not weighed shares the loss of the one below it, but not its gain.
-                return min(_log_odds(ahead, behind), np.inf if dim == rival.dim else 0)
+                return min(_between_dims(ahead, behind), np.inf if dim == rival.dim else 0)
         return 0.0
 
 
-def _log_odds(ahead: list[Cell], behind: list[Cell]) -> float:
+def _between_dims(ahead: list[Cell], behind: list[Cell]) -> float:
+    """Each dim speaks by its best cell, among the kernels that both were tried with."""
+    shared = {cell.kernel for cell in ahead} & {cell.kernel for cell in behind}
+    rough = max(map(_roughness, (ahead, behind))) - 2 * policy.SEARCH_ERROR if behind else 0
+    if any(not is_linear(cell.key) and cell.kernel in shared for cell in ahead):
+        ahead, behind = ([c for c in cells if c.kernel in shared] for cells in (ahead, behind))
+    is_next = behind and ahead[0].dim == behind[0].dim + 1
+    if not is_next or is_linear(ahead[0].key) or is_linear(behind[0].key):
+        return _log_odds(ahead, behind)
+    # On a rough table a spare axis loses less, since it mimics the roughness.
+    return _log_odds(ahead, behind, max(policy.FAINT_CREDIT - 2 * max(rough, 0), 0))
+
+
+def _roughness(cells: list[Cell]) -> float:
+    """The nats by which the best of one dim's cells beats its best smooth curved one."""
+    smooth = (
+        c for c in cells if not is_linear(c.key) and kernel_named(c.kernel).smoothness == np.inf
+    )
+    return cells[0].log_evidence - next(smooth, cells[0]).log_evidence
+
+
+def _log_odds(ahead: list[Cell], behind: list[Cell], credit: float = 0.0) -> float:
     if not (ahead and behind and ahead[0].estimate and behind[0].estimate):
         return 0.0
     errors = ahead[0].estimate.standard_error, behind[0].estimate.standard_error
-    nats = ahead[0].log_evidence - behind[0].log_evidence
-    if ahead[0].dim == behind[0].dim + 1 and not (
-        is_linear(ahead[0].key) or is_linear(behind[0].key)
-    ):
-        nats += policy.FAINT_CREDIT
+    nats = ahead[0].log_evidence - behind[0].log_evidence + credit
     lead = nats / math.hypot(policy.SEARCH_ERROR, *errors)
     return max(min(policy.STEEPNESS * lead, policy.EVIDENCE_CAP), -policy.EVIDENCE_CAP)
 

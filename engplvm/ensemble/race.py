@@ -66,7 +66,12 @@ class Race:
         else:
             ranked = [dim for dim in self.standings.posterior() if dim in contest.entered]
             rivals = ranked[1:3] if contest.thorough and not overruled else []
-            yield from contest.settle(self.standings.embedding_cell(), rivals)
+            leader = self.standings.embedding_cell()
+            yield from contest.settle(leader, rivals)
+            top = self.standings.top_dim()  # a dim that takes the lead late still gets every kernel
+            if top != leader.dim and len(self.cells.at(top)) < len(setting.kernels):
+                yield from self._try_kernels(contest)
+                yield from contest.settle(self.standings.embedding_cell(), [])
         return contest
 
     def _keep_the_rest(self, contest: Contest) -> Plan[None]:
