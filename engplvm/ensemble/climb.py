@@ -125,7 +125,8 @@ class Climb:
         table = self.setting.table.first(policy.EMBEDDED_ROWS)
         found = yield from call(describe_span, "look within the linear dims")(table, span)
         sheet = None if isinstance(found, Failure) else sheet_dim(found)
-        if sheet and sheet.is_sharp and sheet.dim < top:
+        needed = 0.5 if self.judge.sheet else 0  # a doubtful sheet does not replace another
+        if sheet and sheet.is_sharp and sheet.dim < top and sheet.trust > needed:
             self.judge.sheet, self.judge.may_lower = sheet, True
             if not self.setting.dims:
                 yield from self._close_in()

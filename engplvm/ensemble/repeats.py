@@ -92,7 +92,7 @@ class Repeats:
 
     def misfit(self, dim: int) -> float:
         """Of a Gaussian to the noise, at the nearest dim that has sheets."""
-        nearest = min((d for d, _ in self.tested), key=lambda d: abs(d - dim), default=None)
+        nearest = min(sorted(d for d, _ in self.tested), key=lambda d: abs(d - dim), default=None)
         return float(
             np.median([t.misfit for (d, _), t in self.tested.items() if d == nearest] or 0)
         )

@@ -39,8 +39,11 @@ def describe_rows(data: TrainingData, table: Searched) -> Looks:
     complete = _complete_rows(scores)
     enough = is_fine and len(complete) >= _FEWEST_ROWS and scores.shape[1] > 1
     neighbourhoods = describe_neighbourhoods(complete) if enough else None
-    cluster, sketch = cluster_rows(axes), axes[:, :2] / axes[:, 0].std()
-    between = share_between(first, cluster)
+    # A few columns of levels put the rows on a grid, whose gaps lie between no clusters.
+    inside = (1 - table.first(len(first)).cells(data).told).clip(0) * axes.shape[1] / first.shape[1]
+    blurred = first + np.sqrt(inside) * np.random.default_rng(0).normal(size=first.shape)
+    cluster = cluster_rows(principal_scores(blurred, axes.shape[1]))
+    between, sketch = share_between(first, cluster), axes[:, :2] / axes[:, 0].std()
     return Looks(int(cluster.max()) + 1, between, is_fine, neighbourhoods, sketch)
 
 

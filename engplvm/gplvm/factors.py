@@ -42,7 +42,10 @@ class Covariance(NamedTuple):
 
 
 def _tamed_scores(cells: Cells) -> Array:
-    return cells.scores().clip(-4.5, 4.5)
+    """A channel that keeps its own units may be much wider than 1."""
+    scores = cells.scores()
+    reach = 4.5 * np.maximum(np.median(np.abs(np.nan_to_num(scores[:200])), axis=0), 1)
+    return scores.clip(-reach, reach)
 
 
 def latent_covariance(cells: Cells, more: Products | None = None) -> Covariance:
@@ -75,6 +78,7 @@ def latent_covariance(cells: Cells, more: Products | None = None) -> Covariance:
             slope = slope * correlation + power * products[power - 1]
         slope = np.maximum(slope, 0.2 * products[0] + 1e-12)
         correlation = np.clip(correlation - (value - covariance) / slope, -1, 1)
+    correlation[products[0] < 1e-12] = 0  # a rare channel may vary only in the summed rows
     np.fill_diagonal(correlation, 1)
     return Covariance(correlation * sds * sds[:, None], rows)
 

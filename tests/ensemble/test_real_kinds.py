@@ -40,6 +40,17 @@ def test_clusters_are_not_threaded_on_one_axis():
     assert "5 separate clusters" in result["summary"]
 
 
+@pytest.mark.parametrize(("columns", "cuts"), [(5, [0]), (2, [-1, -0.3, 0.3, 1])])
+def test_the_grid_of_a_few_coarse_columns_is_not_taken_for_clusters(columns, cuts):
+    answers = np.digitize(factors(500, [columns], columns), cuts)
+    assert run(answers, kernels=["linear"], repeats=1)["shape"] != "clusters"
+
+
+def test_a_table_in_its_own_large_units_keeps_its_dim():
+    values = 12 * factors(300, [12, 8], 10)
+    assert run(values, kernels=["linear"], scaling="none", repeats=2)["best"]["dim"] == 2
+
+
 def test_independent_columns_of_any_type_have_dim_0():
     rng, size = np.random.default_rng(0), (200, 2)
     amounts = rng.lognormal(size=size), rng.gamma(2, size=size) * (rng.random(size) < 0.5)

@@ -49,6 +49,13 @@ def test_rows_given_as_sums_count_like_the_rest():
     np.testing.assert_allclose(parts.matrix, whole.matrix, atol=0.02)
 
 
+def test_a_channel_that_varies_only_in_the_summed_rows_gets_no_correlation():
+    z, _ = factor_table(3000)
+    z[:1000, 0], z[-2:, 0] = 0, 9
+    cells = yes_or_no(z, np.r_[3, np.zeros(7)])
+    assert not latent_covariance(cells[:1000], Products.of(cells[1000:])).matrix[0, 1:].any()
+
+
 def test_factors_agree_with_scikit_learn_and_predict_as_a_gaussian_does():
     z, _ = factor_table(5000)
     mapping = fit_factors(latent_covariance(exact(z)), exact(z), 2)
