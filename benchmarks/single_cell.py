@@ -65,7 +65,7 @@ def hidden_stages(inputs, seed):
 def main():
     options = parser(__doc__)
     options.add_argument("names", nargs="+", choices=["batches", "stages"])
-    options.add_argument("--seeds", type=int, nargs="+", default=[3, 4, 5])
+    options.add_argument("--seeds", type=int, nargs="+", default=[6, 7, 8])
     options.add_argument("--epochs", type=int, default=0, help="stop scVI after so many")
     given = options.parse_args()
     if "batches" in given.names:

@@ -7,12 +7,14 @@ import numpy as np
 from scipy.special import gammaln
 
 from engplvm.arrays import Array
+from engplvm.gplvm.kernels import squared_distances
 from engplvm.numerics.fast_exp import filling
 from engplvm.scaling import fit_scaling
 
 # Of a row about its time, where the times have variance 1. With more, many columns outvote the time
-# and use its axis for other things. With less, a row that has no time stays where it started.
+# and use its axis for other things. With less, the columns could hardly refine it.
 _TIME_VARIANCE = 0.03
+_LENDERS = 5  # the nearest rows, from which a row with no time takes its start
 _LEADING = 0.1  # of the prior's variance: a mean that varies less is no start
 
 
@@ -119,6 +121,10 @@ class LatentPrior:
             return latents
         start, variance = self.moments(*latents.shape)
         led = start.var(axis=0) > _LEADING * variance.mean(axis=0)
+        sure = (variance[:, led] < 1).all(axis=1)
+        if sure.any():  # started at 0, a row with no time would bend the sheet to keep it there
+            near = squared_distances(latents[~sure], latents[sure]).argsort(axis=1)[:, :_LENDERS]
+            start[np.ix_(~sure, led)] = np.median(start[np.ix_(sure, led)][near], axis=1)
         known = np.column_stack([start[:, led], np.ones(len(latents))])
         left = latents - known @ np.linalg.lstsq(known, latents, rcond=None)[0]
         axes = np.linalg.svd(left, full_matrices=False)[0][:, : np.count_nonzero(~led)]
