@@ -111,7 +111,8 @@ def beside_umap(seed, shrink, counts):
         seconds, latent = time.perf_counter() - started, jobs.open_model(outcome).embedding().latent
         yield ["engplvm", workers, f"{seconds:.1f}", *recovered(latent, true)]
     umap = run_peer("umap_embedding", values=values, dim=DIM, cores=counts[-1])
-    yield ["UMAP", counts[-1], f"{umap['wall']:.1f}", *recovered(umap["latent"], true)]
+    seconds = f"{umap['wall']:.1f}, with {umap['cpu']:.0f} of CPU"
+    yield ["UMAP", counts[-1], seconds, *recovered(umap["latent"], true)]
 
 
 def fills(seed, shrink):
