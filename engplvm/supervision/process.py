@@ -40,7 +40,7 @@ class Process:
             for first in range(0, len(points), _BLOCK_ROWS):  # only one triangle is read
                 rows = slice(first, first + _BLOCK_ROWS)
                 system[rows, first:] = covariance(scaled[rows], scaled[first:])
-            system.flat[:: len(system) + 1] += noise
+            np.fill_diagonal(system, system.diagonal() + noise)
         else:
             inducing = scaled[:_INDUCING_POINTS]
             system = noise * covariance(inducing, inducing)
