@@ -105,27 +105,28 @@ def report_rules(chosen, results):
     print_table(["Switched off", *header, *(f"{name}, unseen" for name in header)], rows)
 
 
-def peer_answers(chosen):
+def peer_answers(chosen, saved_only):
     """They take numbers with no gaps, so levels become indicators and gaps the column's mean."""
     saved = OUT / "dimension_peers.npz"
     known = dict(np.load(saved)) if saved.exists() else {}
-    missing = [entry for entry in chosen if entry.name not in known]
-    for first in range(0, len(missing), 30):
-        frames = {e.name: pd.get_dummies(e.table, dtype=float) for e in missing[first : first + 30]}
+    missing = [entry for entry in chosen if entry.name not in known and not saved_only]
+    for first in range(0, len(missing), 10):
+        frames = {e.name: pd.get_dummies(e.table, dtype=float) for e in missing[first : first + 10]}
         known |= run_peer("dimension", **{n: f.fillna(f.mean()) for n, f in frames.items()})
         np.savez(saved, **known)
     return known
 
 
-def report(chosen):
+def report(chosen, saved_only):
     results = {e.name: json.loads((SAVED / f"{e.name}.json").read_text()) for e in chosen}
-    peers, rows = peer_answers(chosen), []
+    peers, rows = peer_answers(chosen, saved_only), []
     for suite in [*dict.fromkeys(entry.suite for entry in chosen), "All"]:
         inside = [entry for entry in chosen if suite in (entry.suite, "All")]
         posteriors = [results[entry.name]["dimension_posterior"] for entry in inside]
         chances = np.array([p.get(str(e.dim), 0) for p, e in zip(posteriors, inside, strict=True)])
-        answers = np.array([[results[e.name]["best"]["dim"], *peers[e.name]] for e in inside])
-        right = np.sum(answers == np.array([[entry.dim] for entry in inside]), axis=0)
+        right = [sum(results[e.name]["best"]["dim"] == e.dim for e in inside), *[""] * len(PEERS)]
+        if all(entry.name in peers for entry in inside):
+            right[1:] = np.sum([peers[entry.name] == entry.dim for entry in inside], axis=0)
         sure = f"{np.sum(chances >= 0.9)} of {sum(max(p.values()) >= 0.9 for p in posteriors)}"
         seconds = np.median([results[entry.name]["seconds"] for entry in inside])
         rows.append([suite, len(inside), *right, np.sum(chances >= 0.05), sure, f"{seconds:.0f}"])
@@ -155,7 +156,7 @@ def main():
     if not given.report:
         Parallel(given.workers)(delayed(answer)(entry) for entry in chosen)
     chosen.sort(key=lambda entry: given.suites.index(entry.suite))
-    report([entry for entry in chosen if (SAVED / f"{entry.name}.json").exists()])
+    report([entry for entry in chosen if (SAVED / f"{entry.name}.json").exists()], given.report)
 
 
 if __name__ == "__main__":
