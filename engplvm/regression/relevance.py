@@ -43,7 +43,7 @@ def log_evidence(points: Array, centred: Array, logs: Array) -> tuple[float, Arr
     noise, scaled, count = np.exp(logs[0]), points / np.exp(logs[1:]), len(points)
     covariance, pull = kernel_named(KERNEL)(scaled, scaled, NO_SHAPE)
     root, log_determinant = inverse_factor(covariance, noise)
-    precision = root.T @ root
+    precision: Array = root.T @ root
     weights = precision @ centred
     signal = centred @ weights / count + 1e-300
     precision -= np.outer(weights / signal, weights)  # now -2 times the gradient by the covariance

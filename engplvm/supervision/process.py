@@ -33,10 +33,8 @@ class Process:
         # Single precision takes half the time and memory, and is enough beside much noise.
         precision = np.float32 if noise > _ROUNDING * len(points) else np.float64
         if len(points) <= _EXACT_ROWS[precision]:
-            system, pull = (
-                np.zeros((len(points),) * 2, precision),
-                (outputs - mean).astype(precision),
-            )
+            system: Array = np.zeros((len(points), len(points)), precision)
+            pull: Array = (outputs - mean).astype(precision)
             for first in range(0, len(points), _BLOCK_ROWS):  # only one triangle is read
                 rows = slice(first, first + _BLOCK_ROWS)
                 system[rows, first:] = covariance(scaled[rows], scaled[first:])
