@@ -13,6 +13,7 @@ from engplvm.errors import InputError
 from engplvm.regression.intervals import Signs, Widths
 from engplvm.regression.panel import fit_weights
 from engplvm.regression.relevance import log_evidence
+from engplvm.supervision.folds import FOLDS
 from tests.supervision.jobs import learn
 
 NOISE = 30
@@ -66,11 +67,15 @@ def test_gaps_and_far_rows_get_wide_intervals(priced):
 def test_no_target_reaches_its_own_prediction_and_a_label_may_stand_beside_it():
     values, target = prices(40, 0)
     parts = {"labels": 1 * (values[:, 1] > 0), "classes": ["a", "b"]}
-    before, after = (
-        learn(values, target=given, **parts)[1].training_answers()
-        for given in (target, target + 500 * (np.arange(40) == 0))
-    )
-    assert before.prediction[0] == pytest.approx(after.prediction[0], rel=0.002)
+    # Swapping whole numbers leaves their mean and sd to the last bit, so no tree breaks a tie anew.
+    target = target.round()
+    target[0] -= target.sum() % 40
+    model = learn(values, target=target, **parts)[1]
+    fold, swapped = model.supervisor.panel.validated_rows[::FOLDS], target.copy()
+    swapped[fold] = target[fold[::-1]]
+    before = model.training_answers()
+    after = learn(values, target=swapped, **parts)[1].training_answers()
+    assert np.array_equal(before.prediction[fold], after.prediction[fold])
     assert np.abs(before.prediction - after.prediction).max() > 10
     assert np.array_equal(before.probabilities, after.probabilities)
 
