@@ -11,6 +11,7 @@ from engplvm.arrays import Array
 from engplvm.data import ColumnKind
 from engplvm.gplvm.coding import Coding
 from engplvm.gplvm.covariates import Covariates, Design, Term
+from engplvm.gplvm.kernels.radial import squared_distances
 from engplvm.gplvm.likelihoods import LIKELIHOODS, Likelihood
 from engplvm.gplvm.likelihoods.base import Hints
 from engplvm.gplvm.relations import find_relations
@@ -18,6 +19,7 @@ from engplvm.numerics.ranks import column_ranks
 
 _HINT_ROWS, _HINT_COLUMNS, _NEIGHBOURS = 400, 60, 6
 _MANY_COLUMNS = 3000
+_TINY = np.finfo(float).tiny
 _RELATION_ROWS = 1000
 _COVARIATE_CELLS = 6_000_000
 _LINEAR_RESIDUAL = 0.05  # of the column's own spread
@@ -106,10 +108,13 @@ class _OtherColumns:
         if len(rows) <= 2 * _NEIGHBOURS or not np.ptp(values):
             return Hints(held, np.zeros((len(held), 1), int), is_linear=True)
         is_linear, many = bool(self._linear[place]), len(self.columns) > _MANY_COLUMNS
-        if len(self.columns) > _HINT_COLUMNS and len(rows) == len(self.values):
+        is_whole = len(rows) == len(self.values)
+        if len(self.columns) > _HINT_COLUMNS and is_whole:
             return Hints(values, self._neighbours, is_linear, many)
-        own = self._ranks[rows, place]
-        squares = self._squares[np.ix_(rows, rows)] - (own - own[:, None]) ** 2
+        own = self._ranks[rows, place, None]
+        squares = squared_distances(own, own)
+        every = self._squares if is_whole else self._squares[rows][:, rows]
+        np.subtract(every, squares, out=squares)
         return Hints(values, _nearest(squares), is_linear, many)
 
     @cached_property
@@ -119,8 +124,7 @@ class _OtherColumns:
 
     @cached_property
     def _squares(self) -> Array:
-        products = self._ranks @ self._ranks.T
-        squares = products.diagonal() + products.diagonal()[:, None] - 2 * products
+        squares = squared_distances(self._ranks, self._ranks)
         # Without this, rounding would break ties in favour of rows with like values of the column.
         squares += 1e-6 * np.random.default_rng(0).random(squares.shape)
         np.fill_diagonal(squares, np.inf)
@@ -128,13 +132,11 @@ class _OtherColumns:
 
     @cached_property
     def _neighbours(self) -> Array:
-        return _nearest(self._squares)
+        return _nearest(self._squares.copy())
 
     @cached_property
     def _linear(self) -> Array:
-        table = np.ma.masked_invalid(self.values[:, self.columns])
-        table = table / np.abs(table).max(axis=0)
-        table = ((table - table.mean(axis=0)) / table.std(axis=0)).filled(0.0)
+        table = _standard(self.values[:, self.columns])
         if 3 * table.shape[1] < len(table):
             precision = np.linalg.inv(table.T @ table + 1e-6 * np.eye(table.shape[1]))
             residuals = table @ precision / precision.diagonal()
@@ -146,5 +148,19 @@ class _OtherColumns:
         return np.median(residuals, axis=0) < _LINEAR_RESIDUAL * spread
 
 
+def _standard(table: Array) -> Array:
+    """With 0 for a gap, and for a column that does not vary in these rows."""
+    held = np.isfinite(table)
+    table, counts = np.where(held, table, 0.0), np.maximum(held.sum(axis=0), 1)
+    table /= np.maximum(np.abs(table).max(axis=0), _TINY)
+    table = held * (table - table.sum(axis=0) / counts)
+    return table / np.maximum(np.sqrt(np.sum(table**2, axis=0) / counts), _TINY)
+
+
 def _nearest(squares: Array) -> Array:
-    return np.argpartition(squares, _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS]
+    """It overwrites them. For so few neighbours, this is five times as quick as partitioning."""
+    rows, found = np.arange(len(squares)), []
+    for _ in range(_NEIGHBOURS):
+        found.append(squares.argmin(axis=1))
+        squares[rows, found[-1]] = np.inf
+    return np.transpose(found)

@@ -8,7 +8,8 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.gplvm.likelihoods.base import WILD_SHARE, Hints, Likelihood
-from engplvm.gplvm.likelihoods.warp import Warp, centre_and_scale, choose_warp, normal_scores
+from engplvm.gplvm.likelihoods.warp import Warp, centre_and_scale, normal_scores
+from engplvm.gplvm.likelihoods.warp_choice import choose_warp
 
 _HEAP_SHARE, _FEWEST_IN_A_HEAP = 0.08, 5
 _HEAP_OVER_NEXT = 3.0  # a rounded column repeats all its values, and a heap only one
@@ -42,7 +43,7 @@ class Continuous(Likelihood):
         if floor or ceiling:
             centre, scale = centre_and_scale(values)
             base = Warp(floor.value if floor else centre, scale, guard, bent=True)
-            warp = normal_scores(values, base)
+            warp = normal_scores(distinct, counts, base)
         else:
             warp = choose_warp(values, hints, guard)
         return cls(
