@@ -1,6 +1,7 @@
 """A cold `engplvm run` on 100 x 8, beside another checkout of engplvm, such as an earlier release.
 
-Wall time means something only on a quiet machine. Each side first runs once, to compile its code.
+Wall time means something only on a quiet machine. Each side first runs once, to write its bytecode.
+This one is then timed with Numba's cache empty, as after installing, and again with it filled.
 """
 
 import argparse
@@ -18,12 +19,12 @@ from benchmarks.replay import curved_table
 from benchmarks.support import ROOT, print_table
 
 
-def cold_run(checkout, folder, spec):
+def cold_run(checkout, folder, spec, **settings):
     """Wall seconds, and the CPU seconds of all its processes."""
     paths = [checkout, *(checkout / part for part in ("workers", "services", "api"))]
     (folder / "spec.json").write_text(spec)
     command = "-m engplvm_api.cli run table.csv --spec spec.json --out out --overwrite --workers 2"
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths))}
+    environment = os.environ | settings | {"PYTHONPATH": os.pathsep.join(map(str, paths))}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an install holds its bytecode
     began, cpu = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     subprocess.run(
@@ -47,12 +48,17 @@ def main():
         np.savetxt(
             Path(folder, "table.csv"), data.values[:], "%.5f", ",", header=header, comments=""
         )
-        for name, checkout in [("Other", options.other.absolute()), ("This", ROOT)]:
-            cold_run(checkout, Path(folder), options.spec)
-            figures[name] = np.array(cold_run(checkout, Path(folder), options.spec))
-    figures["Ratio"] = figures["This"] / figures["Other"]
-    rows = [[name, *(f"{value:.2f}" for value in pair)] for name, pair in figures.items()]
-    print_table(["Checkout", "Wall seconds", "CPU seconds"], rows)
+        other, cache = options.other.absolute(), {"NUMBA_CACHE_DIR": str(Path(folder, "cache"))}
+        for checkout in other, ROOT:
+            cold_run(checkout, Path(folder), '{"dims": [1], "kernels": ["rbf"], "starts": 1}')
+        figures["Other"] = cold_run(other, Path(folder), options.spec)
+        for name in "This, first job after installing", "This, any later job":
+            figures[name] = cold_run(ROOT, Path(folder), options.spec, **cache)
+    rows = [
+        [name, *(f"{value:.2f}" for value in [*pair, *np.divide(pair, figures["Other"])])]
+        for name, pair in figures.items()
+    ]
+    print_table(["Checkout", "Wall seconds", "CPU seconds", "Wall ratio", "CPU ratio"], rows)
 
 
 if __name__ == "__main__":

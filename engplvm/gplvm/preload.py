@@ -1,7 +1,8 @@
-"""The imports of a process that only runs tasks, made as cheap as they can be."""
+"""What a process that only runs tasks imports and compiles, made as cheap as it can be."""
 
 import gc
 import importlib
+import multiprocessing
 import os
 import sys
 from collections.abc import Iterator
@@ -37,6 +38,34 @@ def import_members() -> None:
     _import_gpflow()
     with _importing():
         importlib.import_module(_MEMBERS)
+        load_member_loops()  # once, for all the workers that are forked from here
+
+
+def load_member_loops() -> None:
+    """By training on a tiny table. Numba compiles the loops that are not yet in its cache."""
+    import numpy as np
+
+    from engplvm.gplvm.optimiser import optimise
+    from engplvm.gplvm.starts import starting_fit
+
+    values = np.random.default_rng(0).normal(size=(8, 3))
+    optimise(values, starting_fit(values, values[:, :2].copy(), "rbf", 4), 14, hold=2)
+
+
+def compile_aside() -> None:
+    """In the first job after installing, let a fork compile while this process imports."""
+    with suppress(Exception):
+        from engplvm.numerics.fast_exp import cache_was_empty
+
+        if cache_was_empty():
+            multiprocessing.get_context("fork").Process(target=_compile, daemon=True).start()
+
+
+def _compile() -> None:
+    # Whoever reads its parent's pipes must see their end when the parent dies.
+    os.closerange(3, os.sysconf("SC_OPEN_MAX"))
+    with suppress(Exception):
+        load_member_loops()
 
 
 def import_members_when_needed() -> None:

@@ -64,3 +64,9 @@ def exp_in_place(values: Array) -> Array:
         raise ValueError("The array must be contiguous.")
     _exp_each(values.ravel(order="K"))
     return values
+
+
+def cache_was_empty() -> bool:
+    """Whether this process had to compile the exponential, which every job needs."""
+    exp_in_place(np.zeros(1))
+    return bool(_exp_each.stats.cache_misses)

@@ -57,3 +57,17 @@ def test_numba_and_arviz_work_where_neither_the_package_nor_home_can_be_written(
     assert ran.stdout == "1.0 arviz\n", ran.stderr
     cache = tmp_path / f"engplvm-cache-{os.geteuid()}"
     assert list(cache.rglob("*_exp_each*.nbc")) and cache.stat().st_mode & 0o077 == 0
+
+
+COMPILE_ASIDE = """
+import multiprocessing
+from engplvm.gplvm import preload
+preload.compile_aside()
+print(len(multiprocessing.active_children()))
+"""
+
+
+def test_only_the_first_job_after_installing_starts_a_process_to_compile(tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-c", COMPILE_ASIDE]
+    assert [int(subprocess.check_output(command, env=environment)) for _ in range(2)] == [1, 0]
