@@ -25,8 +25,9 @@ _LINEAR_ROWS, _LINEAR_CELLS, _SAMPLED_CELLS = 3000, 2_500_000, 30_000_000
 _LOCAL_ROWS, _LOCAL_ROWS_A_PATCH = 20_000, 100  # the larger bounds the rows of a patchwork
 _PATCHWORKS = 6  # in pairs of a sharp one and a smooth one
 _LOCAL_STEP = 2.25  # each pair has this many times fewer patches than the last
-_ROWS_A_PATCH = 3.0  # in the finest, times the root of the number of channels
-_MOST_PATCHES, _MOST_LOCAL_NUMBERS = 1200, 1_000_000
+# In the finest, times the root of the number of channels. It falls between these numbers of rows.
+_ROWS_A_PATCH, _FINER_ROWS = (3.0, 2.0), (4000, 8000)
+_MOST_PATCHES, _MOST_LOCAL_NUMBERS = 1600, 1_000_000
 _FULL_LADDER, _WIDEST_LOCAL = 100, 400  # channels: between these, two patchworks must do
 _MOST_JUDGING_NUMBERS = 200_000  # a judge goes with every task that answers for rows
 
@@ -82,7 +83,7 @@ def _patch_counts(rows: int, channels: int) -> list[int]:
     if channels > _WIDEST_LOCAL:
         return []
     affordable = min(_MOST_PATCHES, _MOST_LOCAL_NUMBERS / channels**2)
-    finest = min(rows / (_ROWS_A_PATCH * channels**0.5), affordable)
+    finest = min(rows / np.interp(rows, _FINER_ROWS, _ROWS_A_PATCH) / channels**0.5, affordable)
     rungs = np.arange(_PATCHWORKS if channels <= _FULL_LADDER else 2)
     return [
         count

@@ -82,7 +82,10 @@ def _weights(errors: Array, owners: Array) -> Array:
     grams = np.add.reduceat(by_channel @ by_channel.swapaxes(1, 2), firsts)
     counts = np.sum(~np.isnan(errors[0]), axis=0)[firsts]
     # A column's errors count in units of its best answerer's, so that all columns have a say.
-    grams *= (counts / (np.einsum("dmm->dm", grams).min(axis=1) + 1e-100))[:, None, None]
+    scales = counts / (np.einsum("dmm->dm", grams).min(axis=1) + 1e-100)
+    grams *= scales[:, None, None]
+    lumpiness = _lumpiness(errors**2 * scales[column_of])
+    grams, counts = grams / lumpiness, counts / lumpiness
     pooled = (grams.sum(axis=0) + _EVEN_CELLS * np.eye(len(errors))) / max(counts.sum(), 1)
     found = np.empty((len(columns), len(errors)))
     for column, gram in enumerate(grams + _POOLED_CELLS * pooled):
@@ -93,6 +96,17 @@ def _weights(errors: Array, owners: Array) -> Array:
         # The error is homogeneous in the weights, so fixing their sum can wait until after the fit.
         found[column] = nnls(design, np.r_[np.zeros(len(gram)), 1.0])[0]
     return (found / found.sum(axis=1, keepdims=True))[column_of].T
+
+
+def _lumpiness(squares: Array) -> float:
+    """How many cells tell as much about the weights as one would, if errors were independent.
+
+    Where a few rows hold much of the error, the weights would otherwise be fitted to those alone.
+    """
+    sums, counts = np.nansum(squares, axis=2), np.sum(~np.isnan(squares[0]), axis=1)
+    best = sums[sums.sum(axis=1).argmin()]
+    excess = best - counts * best.sum() / max(counts.sum(), 1)
+    return max(float(excess @ excess / (2 * best.sum() + 1e-100)), 1.0)
 
 
 def _calibrated(mean: Array, variance: Array, cells: Cells, units: Units) -> Stack:
