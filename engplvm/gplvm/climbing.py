@@ -7,7 +7,7 @@ import numpy as np
 
 from engplvm.arrays import Array
 
-_SMALL_GAIN = 0.02  # nats
+_SMALL_GAIN, _SAFE_GAIN = 0.02, 0.25  # nats
 
 
 class Linearised(Protocol):
@@ -28,16 +28,28 @@ State = TypeVar("State", bound=Linearised)
 
 
 def climb(
-    linearise: Callable[[Array, Array | slice], State], start: Array, steps: int, longest: float
+    linearise: Callable[[Array, Array | slice], State],
+    start: Array,
+    steps: int,
+    longest: float,
+    safe: float = 0.0,
 ) -> State:
-    """`linearise(points, rows)` gives the state of those rows at those points."""
+    """`linearise(points, rows)` gives the state of those rows at those points.
+
+    A last step that is shorter than `safe` is taken on trust, with no new linearisation.
+    """
     state = linearise(start, slice(None))
     rows, size = np.arange(len(start)), np.ones(len(start))
     for _ in range(steps):
         step = np.linalg.solve(state.precision[rows], state.gradient[rows, :, None])[..., 0]
         lengths = np.linalg.norm(step, axis=1, keepdims=True)
         step *= size[rows, None] / np.maximum(lengths / longest, 1)
-        promising = np.einsum("nq,nq->n", step, state.gradient[rows]) > 2 * _SMALL_GAIN
+        gains = np.einsum("nq,nq->n", step, state.gradient[rows]) / 2
+        last = (gains < _SAFE_GAIN) & (lengths[:, 0] < min(safe, longest)) & (size[rows] == 1)
+        state.mean[rows[last]] += step[last]
+        state.log_joint[rows[last]] += gains[last]
+        state.gradient[rows[last]] = 0
+        promising = (gains > _SMALL_GAIN) & ~last
         rows, step = rows[promising], step[promising]
         if not len(rows):
             break

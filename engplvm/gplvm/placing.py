@@ -13,6 +13,7 @@ from engplvm.gplvm.priors import STANDARD, LatentPrior
 
 _DIFFERENCE = 1e-5
 _LONGEST_STEP = 1.5
+_SAFE_STEP = 0.05  # lengthscales, over which the mapping is as good as flat
 _BLOCK_NUMBERS = 300_000  # a block's largest array stays in cache
 
 
@@ -82,7 +83,9 @@ def _climb(
     def linearise(point: Array, rows: Array | slice) -> Placed:
         return _linearise(mapping, variance, cells[rows], point, centre[rows], spread[rows])
 
-    return climb(linearise, start, steps, _LONGEST_STEP)
+    is_linear = kernel_named(mapping.kernel).is_linear
+    safe = _LONGEST_STEP if is_linear else _SAFE_STEP * mapping.lengthscales.min()
+    return climb(linearise, start, steps, _LONGEST_STEP, safe)
 
 
 def _linearise(

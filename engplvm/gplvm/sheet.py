@@ -122,18 +122,29 @@ class Sheet:
 
     def _start(self, cells: Cells, prior: LatentPrior) -> Array:
         exact = cells.exact
-        # A cell seen in steps counts as the Gaussian observation that would move the prior alike.
-        marginal = cells.tilt(0.0, 1.0)
-        sharpening = 1 / (1 - marginal.curvature * np.clip(1 - self.variance - _BLUR, 0, 0.95))
-        precision = np.where(exact, 1 / (self.variance + _BLUR), marginal.curvature * sharpening)
-        slope = np.where(exact, precision * cells.low.clip(-4, 4), marginal.slope * sharpening)
+        precision = exact / (self.variance + _BLUR)
+        slope = np.where(exact, precision * cells.low.clip(-4, 4), 0)
+        if (stepped := cells.low < cells.high).any():
+            # Such a cell counts as the Gaussian observation that would move the prior alike.
+            alone, signal = cells.tilt(0.0, 1.0), np.clip(1 - self.variance - _BLUR, 0, 0.95)
+            sharpening = stepped / (1 - stepped * alone.curvature * signal)
+            precision += alone.curvature * sharpening
+            slope += alone.slope * sharpening
+        if (precision == precision[:1]).all():
+            precision = precision[:1]
         if kernel_named(self.mapping.kernel).is_linear:
             loadings = means_at(self.mapping, np.eye(self.dim))
             by_row = linear_precision(loadings, precision) + np.eye(self.dim)
             return np.linalg.solve(by_row, (slope @ loadings.T)[..., None])[..., 0]
-        anchors, moments = self.anchors
-        gains = _site_gains(0 * slope, slope, precision, moments)
-        return anchors[np.argmax(gains - 0.5 * prior.costs_at(anchors), axis=1)]
+        anchors, (means, squares) = self.anchors[0], self._rough_moments
+        gains = (2 * slope).astype(np.float32) @ means
+        gains -= precision.astype(np.float32) @ squares + np.float32(prior.costs_at(anchors))
+        return anchors[gains.argmax(axis=1)]
+
+    @cached_property
+    def _rough_moments(self) -> list[Array]:
+        """The anchors' means and squares [C, A], with digits enough to choose a start."""
+        return np.vsplit(self.anchors[1].T.astype(np.float32), 2)
 
     @cached_property
     def anchors(self) -> tuple[Array, Array]:

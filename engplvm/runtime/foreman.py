@@ -55,6 +55,7 @@ def main(twin_pipes: list[int], *, tensorflow: bool) -> None:
         pkgutil.resolve_name("engplvm.gplvm.preload:import_tasks")()
         multiprocessing.get_context("fork").Process(target=_twin, args=(twin_pipes, pipes)).start()
         _close(twin_pipes)
+        pkgutil.resolve_name("engplvm.gplvm.preload:compile_aside")()
         pkgutil.resolve_name("engplvm.gplvm.preload:import_members")()
     _serve(pipes, tensorflow)
 
