@@ -6,7 +6,7 @@ probabilities, and are calibrated afterwards.
 
 import itertools
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -44,19 +44,10 @@ class Svm(Classifier):
 
     @classmethod
     def fit(cls, points: Array, truth: Array, setting: Setting, tolerance: float = 0.05) -> Self:
-        from sklearn.svm import SVC
-
-        lengthscale, cost = setting
-        scaled = points / lengthscale
-        with unchecked():
-            if len(points) <= _WHOLE_GRAM_ROWS:
-                gram = kernel_named("rbf").covariance(scaled, scaled)
-                svm = SVC(C=cost, kernel="precomputed", tol=tolerance).fit(gram, truth)
-            else:
-                svm = SVC(C=cost, gamma=0.5, tol=tolerance).fit(scaled, truth)
+        svm = _fit_svc(points, truth, setting, tolerance)
         sign = -1 if len(svm.classes_) == 2 else 1  # scikit-learn flips the two-class case
         ends, weights = np.cumsum(svm.n_support_), sign * svm.dual_coef_.T
-        return cls(lengthscale, points[svm.support_], ends, weights, sign * svm.intercept_)
+        return cls(setting[0], points[svm.support_], ends, weights, sign * svm.intercept_)
 
     @classmethod
     def fit_to_keep(cls, points: Array, truth: Array, setting: Setting) -> Self:
@@ -76,6 +67,39 @@ class Svm(Classifier):
         margins = np.full((classes, classes, len(points)), np.inf)
         margins[first, second], margins[second, first] = duels, -duels
         return 2 * margins.min(axis=1).T
+
+
+@dataclass(frozen=True)
+class ShiftedSvm(Svm):
+    """It learns again from its support vectors and their shifted copies.
+
+    These are the virtual support vectors of Schölkopf, Burges and Vapnik (1996). It is fitted to
+    points [N, copies, Q], whose first copy is the row as it is.
+    """
+
+    kind: str = "shifted_svm"
+
+    settings = Svm.settings[:1]
+
+    @classmethod
+    def fit(cls, points: Array, truth: Array, setting: Setting, tolerance: float = 0.05) -> Self:
+        support = np.sort(_fit_svc(points[:, 0], truth, setting, 0.05).support_)
+        copies = points.shape[1] - 1
+        copied = support[: (cls.most_rows - len(support)) // copies]
+        taught = np.vstack([points[support, 0], *points[copied, 1:]])
+        labels = np.r_[truth[support], np.repeat(truth[copied], copies)]
+        return super().fit(taught, labels, setting, tolerance)
+
+
+def _fit_svc(points: Array, truth: Array, setting: Setting, tolerance: float) -> Any:
+    from sklearn.svm import SVC
+
+    scaled, cost = points / setting[0], setting[1]
+    with unchecked():
+        if len(points) > _WHOLE_GRAM_ROWS:
+            return SVC(C=cost, gamma=0.5, tol=tolerance).fit(scaled, truth)
+        gram = kernel_named("rbf").covariance(scaled, scaled)
+        return SVC(C=cost, kernel="precomputed", tol=tolerance).fit(gram, truth)
 
 
 @dataclass(frozen=True)
@@ -281,6 +305,7 @@ CLASSIFIERS: dict[str, type[Classifier]] = {
     each.kind: each
     for each in (
         Svm,
+        ShiftedSvm,
         KernelRidge,
         Logistic,
         Gaussians,

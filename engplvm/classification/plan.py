@@ -1,6 +1,5 @@
 """Which voters a labelled job trains, and what it reports of them."""
 
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -69,14 +68,10 @@ def train_stack(
     spec: ClassificationSpec, lessons: Lessons, classes: int
 ) -> Plan[list[Candidate | None]]:
     """The voters that do not wait for the search. By default the baseline is one of them."""
-    voters: Iterable[tuple[str, str, str]] = (
+    voters = (
         [(*view, spec.classifier) for view in _VIEWS_OF_A_CHOSEN_CLASSIFIER]
         if spec.classifier
-        else [
-            v
-            for v in (*_VOTERS, _BASELINE)
-            if v[2] != "boosting" or classes <= _MOST_BOOSTED_CLASSES
-        ]
+        else _default_voters(lessons, classes)
     )
     looks = {
         (source.name, seen, classifier): source
@@ -87,6 +82,13 @@ def train_stack(
         train_candidate(lessons, source, view, classifier, essential=not place)
         for place, ((_, view, classifier), source) in enumerate(looks.items())
     )
+
+
+def _default_voters(lessons: Lessons, classes: int) -> list[tuple[str, str, str]]:
+    voters = [v for v in _VOTERS if v[2] != "boosting" or classes <= _MOST_BOOSTED_CLASSES]
+    if lessons.design and lessons.design.shifts:
+        voters.append((COLUMNS, "ranged", "shifted_svm"))
+    return [*voters, _BASELINE]
 
 
 def fuse(

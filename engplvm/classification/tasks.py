@@ -6,7 +6,7 @@ import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.classification.calibration import fit_slope
-from engplvm.classification.classifiers import CLASSIFIERS
+from engplvm.classification.classifiers import CLASSIFIERS, ShiftedSvm
 from engplvm.classification.committee import Fusion
 from engplvm.classification.voters import Trained, Voter, calibrated
 from engplvm.data import TrainingData
@@ -44,10 +44,13 @@ def train_voter(
         len(data.classes),
     )
     seen, teaching = source.see(view, data.values, labelled), _teaching_rows(labelled, labels)
+    points = seen.points
+    if learner is ShiftedSvm:
+        points = source.shifted_copies(seen.view, data.values, labelled.rows)
 
     def fit(rows: Array, setting: Setting, keep: bool = False) -> Trained:
         rows, method = rows[: learner.most_rows], learner.fit_to_keep if keep else learner.fit
-        return Trained.fit(method, setting, seen.points[rows], labels[rows], classes)
+        return Trained.fit(method, setting, points[rows], labels[rows], classes)
 
     nest = Nest(labelled, fit)
     chosen = nest.choose(

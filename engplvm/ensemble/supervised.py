@@ -29,7 +29,7 @@ from engplvm.runtime.tasks import seed_for
 from engplvm.specs.ensemble import EnsembleSpec
 from engplvm.supervision.design import Design
 from engplvm.supervision.lessons import Lessons, choose_rows, fit_design
-from engplvm.supervision.views import COLUMNS, Source
+from engplvm.supervision.views import COLUMNS, SHAPES, Source, design_latents
 
 # Makes a member of the search ready for new rows, or gives None if that fails.
 Adopt = Callable[[MemberState], Plan[Projector | None]]
@@ -61,7 +61,7 @@ class Supervisor:
         latents = {name: projection.latents for name, projection in projections.items()}
         blank = np.isnan(scaled).all(axis=1)
         if self.design:
-            latents[COLUMNS] = self.design.latents(values)
+            latents |= design_latents(self.design, values)
             blank &= np.isnan(values[:, self.design.channels.columns]).all(axis=1)
         if self.committee:
             probabilities, unfamiliar = self.committee.predict(latents, blank)
@@ -128,6 +128,8 @@ def train_supervised(
     sources = {LINEAR: Source(LINEAR, linear, units)}
     if design:
         sources[COLUMNS] = Source(COLUMNS, design=design)
+    if design and design.shapes:
+        sources[SHAPES] = Source(SHAPES, design=design)
 
     def begin(for_target: bool) -> Plan[Lessons]:
         labelled = yield from need(choose_rows, "choose the rows to learn from")(for_target, seed)

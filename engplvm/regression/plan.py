@@ -15,7 +15,7 @@ from engplvm.specs.common import ColumnsSpec
 from engplvm.supervision.folds import FOLDS
 from engplvm.supervision.lessons import Lessons
 from engplvm.supervision.nesting import set_aside
-from engplvm.supervision.views import COLUMNS, MOST_COLUMNS, Source
+from engplvm.supervision.views import COLUMNS, MOST_COLUMNS, SHAPES, Source
 
 # Views and regressors that make different mistakes. The first, the baseline, runs when time is up.
 _VOTERS = (
@@ -37,10 +37,11 @@ def train_panel(
     labelled, target = lessons.labelled, Target.of(data.target)
     wanted = [(*lessons.look(name, view), regressor) for name, view, regressor in _VOTERS]
     # Members take covariates out, so only the columns can give each a lengthscale of its own.
-    design = lessons.sources[COLUMNS].design if COLUMNS in lessons.sources else None
-    covaried = any(kind.use == "covariate" for kind in data.kinds)
+    design, covaried = lessons.design, any(kind.use == "covariate" for kind in data.kinds)
     if covaried and design and len(design.channels.columns) <= MOST_COLUMNS:
         wanted.append((lessons.sources[COLUMNS], "plain", "gp"))
+    if SHAPES in lessons.sources:
+        wanted.append((lessons.sources[SHAPES], "whitened", "gp"))
     training = gather(_train(lessons, *voter, not place) for place, voter in enumerate(wanted))
     trained, gauged = yield from both(training, lessons.gauge(None))
     voters = [(v, b) for v, b in zip(wanted, trained, strict=True) if not isinstance(b, Failure)]

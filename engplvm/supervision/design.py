@@ -4,7 +4,7 @@ The members see each column through a fitted warp, with covariates taken out. A 
 may depend on just what that hides, so voters get this second look at the rows.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,13 +12,14 @@ from engplvm.arrays import Array
 from engplvm.data import ColumnKind
 from engplvm.prediction.linear import LinearModel, fit_linear
 from engplvm.prediction.projection import Latents
+from engplvm.supervision.curves import Shapes, find_shifts
 
 MOST_CHANNELS = 1100
 
 _MOST_LEVELS = 30  # of a column; the rarer ones share the row of zeros
 _TAIL = 0.005
 _FARTHEST = 100  # spans
-_HELD_ROWS = 60
+_HELD_ROWS, _CURVE_ROWS = 60, 500
 _SHRINKAGES = (1e-6, 1e-4, 0.01, 0.05, 0.2, 0.6)
 
 
@@ -58,6 +59,8 @@ class Design:
     channels: Channels
     model: LinearModel  # of the channels: it fills their gaps
     shrinkage: float
+    shapes: Shapes | None = None  # if the rows are smooth curves
+    shifts: list[int] = field(default_factory=list)  # if they are signals or pictures
 
     @classmethod
     def of(cls, values: Array, kinds: list[ColumnKind]) -> "Design | None":
@@ -69,7 +72,18 @@ class Design:
         held, rest = np.split(scaled, [min(len(scaled) // 5, _HELD_ROWS)])
         trial = fit_linear(rest, 0.1, 0)
         share = max(_SHRINKAGES, key=lambda share: trial.shrunk(share).log_density(held).sum())
-        return cls(channels, fit_linear(scaled, share, 2), share)
+        design = cls(channels, fit_linear(scaled, share, 2), share)
+        return design._with_curves(values[:_CURVE_ROWS])
+
+    def _with_curves(self, values: Array) -> "Design":
+        channels, numeric = self.channels, np.isnan(self.channels.levels)
+        filled = np.clip(channels.apply(values), -channels.span, channels.span)
+        if (gaps := np.isnan(filled)).any():
+            filled[gaps] = self.model.shrunk(self.shrinkage).opine(filled).expected[gaps]
+        by_column = np.zeros(values.shape)
+        by_column[:, channels.columns[numeric]] = filled[:, numeric]
+        shapes = Shapes.of(filled, channels.centre, channels.scale, numeric)
+        return replace(self, shapes=shapes, shifts=find_shifts(by_column))
 
     def latents(self, values: Array) -> Latents:
         """The channels themselves, with their gaps filled. Complete rows need only one draw."""

@@ -15,7 +15,7 @@ from engplvm.supervision.folds import Labelled, choose_labelled
 from engplvm.supervision.views import COLUMNS, Source
 
 _DESIGN_ROWS = 3000
-_VIEWS_FOR_COLUMNS = {"ranged": "plain", "whitened": "leading"}
+_VIEWS_FOR_COLUMNS = {"ranged": "plain", "all ranged": "plain", "whitened": "leading"}
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,10 @@ class Lessons:
     labelled: Labelled
     sources: dict[str, Source]
     thorough: bool  # or else the spec asks for a quick job
+
+    @property
+    def design(self) -> Design | None:
+        return self.sources[COLUMNS].design if COLUMNS in self.sources else None
 
     def look(self, name: str, view: str) -> tuple[Source, str]:
         """On a table too wide for a design, the linear model stands in for the columns."""
@@ -32,9 +36,8 @@ class Lessons:
 
     def gauge(self, given: Array | None) -> Plan[Gauged]:
         """`given` holds the validated rows' held-out probabilities, or is None for a target."""
-        source, ranged = self.look(COLUMNS, "ranged")
         gauging = need(gauge_rows, "measure how familiar rows are")
-        return gauging(self.labelled, source, [ranged, "plain"], given)
+        return gauging(self.labelled, *self.look(COLUMNS, "all ranged"), given)
 
 
 def choose_rows(data: TrainingData, for_target: bool, seed: int) -> Labelled:

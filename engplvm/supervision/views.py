@@ -14,10 +14,12 @@ from engplvm.prediction.curved import CurvedMember
 from engplvm.prediction.linear import LinearModel
 from engplvm.prediction.projection import Latents, in_blocks
 from engplvm.prediction.units import Units
+from engplvm.supervision.curves import shifted
 from engplvm.supervision.design import Design
 from engplvm.supervision.folds import Labelled
 
 COLUMNS = "columns"  # stands for the design where a member's name is wanted
+SHAPES = "shapes"  # and this for the shapes of its curves
 MOST_COLUMNS = 60  # that are given a lengthscale each
 
 _FAINT = 0.1  # of a column's variance: an axis weaker than this is not whitened in full
@@ -48,7 +50,7 @@ class Source:
 
     def latents(self, values: Array) -> Latents:
         if self.design:
-            return self.design.latents(values)
+            return design_latents(self.design, values)[self.name]
         assert self.member and self.units
         return latents_of(self.member, self.units.to_model(values))
 
@@ -60,6 +62,9 @@ class Source:
 
     def view(self, kind: str) -> Array:
         """[Q, axes], or [Q] for a stretch, after which the total variance is about 1."""
+        if self.design and self.design.shapes and self.name == SHAPES:
+            axes = self.design.shapes.axes.shape[1]
+            return np.full(axes, axes**-0.5)
         if self.design:
             return _design_view(self.design, kind)
         if isinstance(self.member, CurvedMember):
@@ -72,14 +77,29 @@ class Source:
         view, count = self.view(kind), len(labelled.folds)
         first = self.latents_at(values, labelled.validated)
 
-        def means(rows: Array) -> Array:
-            return viewed(self.latents(values[rows]).mean, view)
-
         points = [viewed(first.mean, view)]
         if len(labelled.rows) > count:
-            points.append(in_blocks(means, labelled.rows[count:], values.shape[1]))
+            points.append(self._points(view, values, labelled.rows[count:]))
         spread = np.any(first.draws != first.draws[:, :1])
         return Seen(view, np.vstack(points), viewed(first.draws[:, : None if spread else 1], view))
+
+    def shifted_copies(self, view: Array, values: Matrix, rows: Array) -> Array:
+        """[N, copies, Q]: the rows as they are, and then moved each way by each of the shifts."""
+        assert self.design
+        shifts = [0, *self.design.shifts, *(-by for by in self.design.shifts)]
+        return np.stack([self._points(view, values, rows, by) for by in shifts], axis=1)
+
+    def _points(self, view: Array, values: Matrix, rows: Array, shift: int = 0) -> Array:
+        def means(some: Array) -> Array:
+            return viewed(self.latents(shifted(values[some], shift)).mean, view)
+
+        return in_blocks(means, rows, values.shape[1])
+
+
+def design_latents(design: Design, values: Array) -> dict[str, Latents]:
+    """By the name of each source that the design gives."""
+    columns = design.latents(values)
+    return {COLUMNS: columns} | ({SHAPES: design.shapes.latents(columns)} if design.shapes else {})
 
 
 def turned(latents: Array, view: Array) -> Array:
@@ -120,10 +140,14 @@ def _linear_view(member: LinearModel, kind: str) -> Array:
 
 
 def _design_view(design: Design, kind: str) -> Array:
-    loadings = design.model.loadings
-    if kind == "plain":
-        return np.full(loadings.shape[1], (np.sum(loadings**2) + design.model.noise.sum()) ** -0.5)
-    stretch = 1 / design.channels.span if kind == "ranged" else np.ones(loadings.shape[1])
+    """New rows lie nearer the centre of the principal components than the rows that chose them.
+
+    So "all ranged", which keeps every channel, is the view in which to compare the two.
+    """
+    loadings, ranged = design.model.loadings, kind in ("ranged", "all ranged")
+    stretch = 1 / design.channels.span if ranged else np.ones(loadings.shape[1])
+    if kind in ("plain", "all ranged"):
+        return stretch / np.sqrt(stretch**2 @ (np.sum(loadings**2, axis=0) + design.model.noise))
     _, sds, axes = np.linalg.svd(loadings * stretch, full_matrices=False)
     if kind == "whitened":
         sds, axes = sds[:_LEADING_AXES], axes[:_LEADING_AXES]

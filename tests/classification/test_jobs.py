@@ -109,6 +109,20 @@ def test_an_untaught_class_at_the_tip_of_a_taught_one_is_flagged():
     assert model.predict(rows(np.ones(200), np.full(200, 3.0))).unfamiliar.mean() > 0.6
 
 
+def test_an_untaught_class_beside_the_sheet_of_a_taught_one_is_flagged():
+    rng = np.random.default_rng(0)
+    axes = np.linalg.qr(rng.normal(size=(20, 8)))[0].T
+
+    def rows(side, beside):
+        within = rng.uniform(-1, 1, (len(side), 6))
+        return np.c_[2 * side, 0 * side + beside, within] @ axes + rng.normal(0, 0.02, (200, 20))
+
+    labels = np.arange(200) % 2
+    _, model = learn(rows(2 * labels - 1, 0), labels=labels, classes=["a", "b"])
+    assert model.predict(rows(2 * labels - 1, 0)).unfamiliar.mean() < 0.08
+    assert model.predict(rows(np.ones(200), 0.7)).unfamiliar.mean() > 0.8
+
+
 @pytest.mark.parametrize(
     ("labels", "fields", "cause"),
     [
