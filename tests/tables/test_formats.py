@@ -80,6 +80,7 @@ FILES = {
     "json": json.dumps(RECORDS).encode(),
     "json under rows": json.dumps({"rows": RECORDS}).encode(),
     "json lines": "\n".join(map(json.dumps, RECORDS)).encode(),
+    "json lines ended by CR": "\r".join(map(json.dumps, RECORDS)).encode(),
     "json lists": as_json("split"),
 }
 
@@ -201,6 +202,9 @@ def stray_cell():
         (b'[{"a": 1.5}, {"a": Infinity}]', "row 2 .* infinite"),
         (b"[[1, 2], [3]]", "Row 2 has 1"),
         (b'{"rows": 3}', "JSON rows"),
+        (b'// birds\n[{"a": 1, "b": 2}]', "JSON: line 1 has a comment"),
+        (b"[\n/* two\nlines */ [1, 2]]", "JSON: line 2 has a comment"),
+        (b'{"a": 1}\n\n{"a": 2}\n# end\n', "JSON: line 4 has a comment"),
         (b'{"a": [1, 2], "b": [3]}', "same length"),
         (b"[]", "no rows"),
         (b"\x89PNG\r\n\x1a\n\0\0", "an image"),

@@ -28,12 +28,16 @@ class _Found(NamedTuple):
 
 def read_json(text: str, options: ReadOptions) -> Table:
     check_text_size(text.count(",") + text.count("[") // 2)
-    if re.match(r"\s*\{[^\n]*\}\s*\n\s*\{", text):  # JSON Lines
-        text = f"[{','.join(filter(str.strip, text.split(chr(10))))}]"
+    if re.match(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{", text):  # JSON Lines
+        lines = re.split(r"\r\n?|\n", text.rstrip())  # blank ones stay, for an error's line number
+        text = "[" + "\n".join(f"{line}," if line.strip() else "" for line in lines)[:-1] + "]"
     try:
         found = _find_rows(json.loads(text, object_pairs_hook=_object_without_repeats))
     except json.JSONDecodeError as error:
-        raise InputError(f"The file cannot be read as JSON: {error}") from None
+        cause = str(error)
+        if text.startswith(("//", "#", "/*", "```"), error.pos):
+            cause = f"line {error.lineno} has a comment or a code fence. Remove it."
+        raise InputError(f"The file cannot be read as JSON: {cause}") from None
     names, rows = _as_lists(found.rows, found.names, options)
     columns = zip(names or map(unnamed, range(len(rows[0]))), zip(*rows, strict=True), strict=True)
     parts = [

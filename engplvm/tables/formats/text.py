@@ -9,7 +9,9 @@ from engplvm.tables.options import ReadOptions
 from engplvm.tables.structure import find_table
 from engplvm.tables.table import Table
 
-_JSON_START = re.compile(r'\s*(\[\s*[\[{\]]|\{\s*["}])')
+# Comments count as blank, so that the refusal of JSON with one can say so.
+_BLANK = r"(?:\s|(?://|#|```)[^\r\n]*+|/\*(?s:.*?)\*/)*+"
+_JSON_START = re.compile(rf'{_BLANK}(\[{_BLANK}[\[{{\]]|\{{{_BLANK}["}}])')
 
 
 def read_text(content: bytes, options: ReadOptions) -> Table:
