@@ -57,11 +57,9 @@ class EnsembleModel:
         rows = self._stored.values if values is None else self._checked(values)
         if count < 1:
             raise InputError(f"The number of completed tables must be 1 or more, not {count}.")
-
-        def table(rng: np.random.Generator) -> Array:
-            return in_blocks(lambda b: complete(self.predictor, b, rng), rows, block_width(rows))
-
-        return np.array([table(rng) for rng in np.random.default_rng(seed).spawn(count)])
+        rngs = np.random.default_rng(seed).spawn(count)
+        drawn = in_blocks(lambda b: complete(self.predictor, b, rngs), rows, block_width(rows))
+        return drawn.swapaxes(0, 1)
 
     def embedding(self) -> RowAnswers:
         names = "latent", "latent_sd", "pseudotime", "pseudotime_sd", "empty"

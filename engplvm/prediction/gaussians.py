@@ -14,6 +14,7 @@ from engplvm.numerics.fast_exp import filling
 from engplvm.numerics.linalg import inverse_factor
 
 _FEW_CHANNELS = 20  # up to here, a call for each Gaussian costs more than its sums
+_ROUNDING = 1e-14
 
 
 class Conditioned(NamedTuple):
@@ -69,7 +70,8 @@ def _factorise(precision: Array, gaps: Array, count: int, inverse: Array) -> flo
                 total += inverse[j, k] * precision[gaps[i], gaps[k]]
             inverse[j, i] = total
             left -= total * total
-        left = max(left, 1e-14 * precision[gaps[i], gaps[i]])
+        least = _ROUNDING * precision[gaps[i], gaps[i]]
+        left = left if left > least else least  # max() is slow to compile
         log_determinant += math.log(left)
         inverse[i, i] = 1 / math.sqrt(left)
         for j in range(i):
@@ -101,7 +103,7 @@ def _condition(
     for pair in order:
         row = values[pair * len(values) // len(owners)]
         mean, precision = means[owners[pair]], precisions[owners[pair]]
-        count = 0
+        count = np.int64(0)  # a plain 0 would compile `_factorise` twice
         for c in range(width):
             pull[c], alone[c] = 0.0, precision[c, c]
         for c in range(width):
@@ -135,6 +137,7 @@ def _condition(
                     alone[c] -= mixed[c] * mixed[c]
         if surprises:
             for c in range(width):
-                scale = math.sqrt(max(alone[c], 1e-14 * precision[c, c]))
+                least = _ROUNDING * precision[c, c]
+                scale = math.sqrt(alone[c] if alone[c] > least else least)
                 gap = math.isnan(row[c])
                 by_cell[2, pair, c] = 0.0 if gap else (by_cell[2, pair, c] + pull[c]) / scale
