@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
@@ -12,7 +13,7 @@ from engplvm.classification.voters import Voter
 from engplvm.prediction.projection import Latents
 from engplvm.supervision.familiarity import Familiarity
 
-_PULL_TO_EQUAL_WEIGHTS = 40.0
+_PULL_TO_EQUAL_WEIGHTS, _PULL_TO_A_SUM_OF_ONE = 40.0, 1.0
 _SPARE_VOTE = 0.5  # shared out by mean probability, which also breaks ties
 
 
@@ -50,13 +51,14 @@ def _stack(opinions: Array, labels: Array) -> tuple[Array, Array]:
     voters, _, classes = opinions.shape
     targets = soft_targets(labels, classes, 0.5)
     prior = np.r_[np.full(voters, 1 / voters), np.zeros(classes)]
-    pull = np.r_[np.full(voters, _PULL_TO_EQUAL_WEIGHTS), np.ones(classes)]
+    unequal = np.eye(voters) - 1 / voters
+    pull = block_diag(_PULL_TO_EQUAL_WEIGHTS * unequal + _PULL_TO_A_SUM_OF_ONE, np.eye(classes))
 
     def loss(point: Array) -> tuple[float, Array]:
         fused = Fusion("stacking", point[:voters], 1.0, point[voters:]).log_probabilities(opinions)
         errors, away = np.exp(fused) - targets, point - prior
         gradient = np.r_[np.tensordot(opinions, errors, 2), errors.sum(axis=0)]
-        return 0.5 * pull @ away**2 - np.vdot(targets, fused), gradient + pull * away
+        return 0.5 * away @ pull @ away - np.vdot(targets, fused), gradient + pull @ away
 
     bounds = [(0, None)] * voters + [(None, None)] * classes
     point = minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=bounds).x

@@ -28,7 +28,7 @@ _LEAST_SPREAD = 0.01
 _TIP_WEIGHT = 0.6  # puts a sum of two measures on the scale of one
 _SURE, _UNSURE_SDS = 0.8, 15.0  # below this probability, a score falls by so much a unit
 _SIZE_SDS = 0.3  # for each factor of e in a class's rows
-_EDGE_FADE, _MOST_EDGE_DOUBT = 4.0, 0.5  # a small branch of a taught class lies at its edge too
+_EDGE_FADE, _MOST_EDGE_DOUBT = 5.0, 0.5  # a small branch of a taught class lies at its edge too
 
 
 @dataclass(frozen=True)
