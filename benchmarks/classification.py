@@ -81,14 +81,9 @@ def main():
     parser.add_argument("--usps", nargs="*", type=int, default=[], help="numbers of training rows")
     parser.add_argument("--splits", type=int, default=3)
     parser.add_argument("--fusions", action="store_true", help="add the paper's two fusions")
-    parser.add_argument(
-        "--narrow-search",
-        action="store_true",
-        help="cut the dimension search short, which weakens only one voter",
-    )
     options = parser.parse_args()
     tables, seeds = (["wine"], [0]) if options.quick else (options.tables, range(options.splits))
-    spec = supervised.NARROW_SEARCH if options.narrow_search or options.quick else {}
+    spec = supervised.QUICK_SEARCH if options.quick else {}
     specs = {"engplvm": spec}
     if options.fusions:
         specs |= {fusion: {"fusion": fusion} for fusion in ("vote", "evidence")}

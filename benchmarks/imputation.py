@@ -32,12 +32,12 @@ def compare(data, seed, spec):
     return errors + [part.mean() if len(part) else np.nan for part in cells]
 
 
-def on_long_table(make, rows, seed, narrow):
+def on_long_table(make, rows, seed, quick):
     """Our RMSE on new rows' hidden cells, KNNImputer's, and the share that we cover."""
     frame, dim = make(seed)
     new, train = frame.to_numpy()[:NEW_ROWS], frame[NEW_ROWS : NEW_ROWS + rows]
     values = mixed_tables.hide(new, seed)
-    spec = {"dims": [dim], "kernels": ["rbf"], "starts": 1} if narrow else {}
+    spec = {"dims": [dim], "kernels": ["rbf"], "starts": 1} if quick else {}
     ours, hidden = fit_data(mixed_tables.typed(train), **spec)[1].predict(values), np.isnan(values)
     stacked, types = np.r_[values, train.to_numpy()], ["continuous"] * new.shape[1]
     fills = ours.values, by_neighbours(stacked, types, 5)[:NEW_ROWS]
@@ -52,10 +52,8 @@ def shown(figures):
 def main():
     parser = support.parser(__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3], help="of the masks")
-    parser.add_argument("--narrow-search", action="store_true", help="try only one dim and kernel")
     options = parser.parse_args()
-    narrow = options.narrow_search or options.quick
-    spec = {"dims": [3], "kernels": ["rbf"], "starts": 1} if narrow else {}
+    spec = {"dims": [3], "kernels": ["rbf"], "starts": 1} if options.quick else {}
     rows = []
     names = ["mite"] if options.quick else mixed_tables.TABLES
     for name in public_tables.available(options.inputs, names):
@@ -66,7 +64,7 @@ def main():
     rows = []
     for make in realistic.tangled, realistic.long_and_curved:
         for count in [300] if options.quick else [1000, 9000]:
-            runs = [on_long_table(make, count, seed, narrow) for seed in options.seeds]
+            runs = [on_long_table(make, count, seed, options.quick) for seed in options.seeds]
             rows.append([make.__name__, f"{count:,}", *shown(np.mean(runs, axis=0))])
     support.print_table(["Table", "Rows", "engplvm", "KNNImputer, 5", "Covered"], rows)
 

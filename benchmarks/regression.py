@@ -42,10 +42,9 @@ def main():
     parser = support.parser(__doc__)
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
     parser.add_argument("--splits", type=int, default=3)
-    parser.add_argument("--narrow-search", action="store_true", help="as in classification.py")
     options = parser.parse_args()
     tables, count = (["diabetes"], 1) if options.quick else (options.tables, options.splits)
-    spec = supervised.NARROW_SEARCH if options.narrow_search or options.quick else {}
+    spec = supervised.QUICK_SEARCH if options.quick else {}
     rows, ratios = [], []
     for name in tables:
         values, target, kinds = supervised.load(options.inputs, name)

@@ -23,10 +23,10 @@ def fit(table, **spec):
     return fit_data(data, **spec)[1]
 
 
-def questionnaire(inputs, rng, narrow):
+def questionnaire(inputs, rng, quick):
     data = mixed_tables.load(inputs, "bfi")
     train, new = np.split(rng.permutation(data.values[:]), [2000])
-    spec = {"dims": [6], "kernels": ["linear"]} if narrow else {}
+    spec = {"dims": [6], "kernels": ["linear"]} if quick else {}
     model = fit_data(replace(data, values=Matrix(train)), **spec)[1]
     for name, rows in ("new", new), ("random", 1.0 * rng.integers(6, size=(500, 25))):
         flagged = np.mean(model.predict(rows, fills=False).outlier_p < 0.05)
@@ -38,11 +38,11 @@ def questionnaire(inputs, rng, narrow):
     yield "bfi: each scale's highest correlation with an axis", ", ".join(best)
 
 
-def outliers(inputs, rng, narrow):
+def outliers(inputs, rng, quick):
     for name in available(inputs, ["odds_cardio", "odds_letter", "odds_vowels"]):
         arrays = np.load(table_path(inputs, name))
         values, odd = arrays["X"].astype(float), arrays["y"].ravel()
-        model = fit(values, **({"dims": [3], "kernels": ["rbf"], "starts": 1} if narrow else {}))
+        model = fit(values, **({"dims": [3], "kernels": ["rbf"], "starts": 1} if quick else {}))
         standard = scale(values)
         scores = (
             -model.training_answers(fills=False).outlier_p,
@@ -58,10 +58,9 @@ def main():
     parser = support.parser(__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--seed", type=int, default=1, help="of the splits")
-    parser.add_argument("--narrow-search", action="store_true", help="try only one dim and kernel")
     options = parser.parse_args()
-    rng, narrow = np.random.default_rng(options.seed), options.narrow_search or options.quick
-    rows = [row for name in options.only for row in parts[name](options.inputs, rng, narrow)]
+    rng, quick = np.random.default_rng(options.seed), options.quick
+    rows = [row for name in options.only for row in parts[name](options.inputs, rng, quick)]
     support.print_table(["Measure", "Figure"], rows)
 
 

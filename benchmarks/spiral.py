@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from benchmarks import cases, support
 from benchmarks.classification import classify, classify_by_peer
 from benchmarks.jobs import fit_ensemble
-from benchmarks.supervised import NARROW_SEARCH
+from benchmarks.supervised import QUICK_SEARCH
 
 PAPER = {0.01: 0.981, 0.1: 0.812, 0.2: 0.773}
 TRAINING_ROWS = 100
@@ -63,10 +63,9 @@ def main():
     parser = support.parser(__doc__)
     parser.add_argument("--members", type=int, default=100, help="of the paper's ensemble")
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--narrow-search", action="store_true", help="as in classification.py")
     options = parser.parse_args()
     members, seeds = (6, 1) if options.quick else (options.members, options.seeds)
-    spec = NARROW_SEARCH if options.narrow_search or options.quick else {}
+    spec = QUICK_SEARCH if options.quick else {}
     columns = []
     for noise in cases.SPIRAL_NOISES:
         accuracies = []

@@ -15,8 +15,7 @@ from engplvm.runtime.tasks import execute
 from engplvm.specs import parse_spec
 from engplvm.tables.kinds import infer_kinds
 
-# Only one voter of a classifier depends on the search. The others keep their full effort.
-NARROW_SEARCH = {"dims": [1], "kernels": ["linear"], "starts": 1, "repeats": 1, "iterations": 100}
+QUICK_SEARCH = {"dims": [1], "kernels": ["linear"], "starts": 1, "repeats": 1, "iterations": 100}
 
 _OURS = "engplvm.classification", "engplvm.regression", "engplvm.supervision"
 # The public table, the column to predict, and the columns to leave out.

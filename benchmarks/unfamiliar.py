@@ -10,18 +10,18 @@ from sklearn.model_selection import train_test_split
 from benchmarks import supervised, support
 
 
-def trained(values, labels, kinds):
+def trained(spec, values, labels, kinds):
     """A model of 80% of the rows, and the others."""
     labels = np.unique(labels, return_inverse=True)[1]
     train, test, known, _ = train_test_split(
-        values, labels, test_size=0.2, stratify=labels, random_state=100
+        values, labels, test_size=0.2, stratify=labels, random_state=200
     )
-    return supervised.fit(supervised.NARROW_SEARCH, train, kinds, known)[1], test
+    return supervised.fit(spec, train, kinds, known)[1], test
 
 
-def far_rows(inputs, name):
+def far_rows(spec, inputs, name):
     values, labels, kinds = supervised.load(inputs, name)
-    model, ordinary = trained(values, labels, kinds)
+    model, ordinary = trained(spec, values, labels, kinds)
     rng = np.random.default_rng(0)
     ways = rng.normal(size=(500, values.shape[1]))
     ways *= 20 * values.std(axis=0) / np.linalg.norm(ways, axis=1, keepdims=True)
@@ -31,8 +31,9 @@ def far_rows(inputs, name):
 
 def left_out(table, cell_type):
     values, labels, kinds = table
-    model, ordinary = trained(values[labels != cell_type], labels[labels != cell_type], kinds)
-    new = model.predict(values[labels == cell_type])
+    taught = labels != cell_type
+    model, ordinary = trained({}, values[taught], labels[taught], kinds)
+    new = model.predict(values[~taught])
     misled = (new.probabilities.max(axis=1) > 0.8) & ~new.unfamiliar
     return misled, new.unfamiliar, model.predict(ordinary).unfamiliar
 
@@ -52,10 +53,12 @@ def main():
         )
 
     tables = ["iris"] if options.quick else ["iris", "wine", "oil_train"]
-    show("Far rows", "A class above 0.6, %", {n: far_rows(options.inputs, n) for n in tables})
+    spec = supervised.QUICK_SEARCH if options.quick else {}
+    show("Far rows", "A class above 0.6, %", {n: far_rows(spec, options.inputs, n) for n in tables})
     if not options.quick:
         pbmc = supervised.load(options.inputs, "pbmc_logged")
         rows = {name: left_out(pbmc, name) for name in options.cell_types or np.unique(pbmc[1])}
+        rows["all"] = tuple(map(np.concatenate, zip(*rows.values(), strict=True)))
         show("Left out", "Unflagged with a class above 0.8, %", rows)
 
 
