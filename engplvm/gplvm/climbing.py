@@ -8,6 +8,7 @@ import numpy as np
 from engplvm.arrays import Array
 
 _SMALL_GAIN, _SAFE_GAIN = 0.02, 0.25  # nats
+_QUICK_FALL = 10
 
 
 class Linearised(Protocol):
@@ -40,12 +41,15 @@ def climb(
     """
     state = linearise(start, slice(None))
     rows, size = np.arange(len(start)), np.ones(len(start))
+    trusted = np.full(len(start), _SMALL_GAIN)
     for _ in range(steps):
         step = np.linalg.solve(state.precision[rows], state.gradient[rows, :, None])[..., 0]
         lengths = np.linalg.norm(step, axis=1, keepdims=True)
         step *= size[rows, None] / np.maximum(lengths / longest, 1)
         gains = np.einsum("nq,nq->n", step, state.gradient[rows]) / 2
-        last = (gains < _SAFE_GAIN) & (lengths[:, 0] < min(safe, longest)) & (size[rows] == 1)
+        last = (gains < trusted[rows]) & (lengths[:, 0] < safe) & (size[rows] == 1)
+        # Gains that shrink slowly may add up to much.
+        trusted[rows] = np.minimum(gains / _QUICK_FALL, _SAFE_GAIN)
         state.mean[rows[last]] += step[last]
         state.log_joint[rows[last]] += gains[last]
         state.gradient[rows[last]] = 0

@@ -84,7 +84,7 @@ def _climb(
         return _linearise(mapping, variance, cells[rows], point, centre[rows], spread[rows])
 
     is_linear = kernel_named(mapping.kernel).is_linear
-    safe = _LONGEST_STEP if is_linear else _SAFE_STEP * mapping.lengthscales.min()
+    safe = _LONGEST_STEP if is_linear else min(_SAFE_STEP * mapping.lengthscales.min(), 1)
     return climb(linearise, start, steps, _LONGEST_STEP, safe)
 
 
