@@ -24,6 +24,7 @@ from engplvm.specs.ensemble import EnsembleSpec
 SEARCHED_CHANNELS = 300  # more add time, and nothing about the dim
 
 _CODED_ROWS, _CODED_VALUES = 50_000, 20_000_000
+_MEASURED_ROWS = 12_000  # are enough where no column has a rare level, count or zero to miss
 _RECODED_VALUES = 2_000_000
 _CHECKED_ROWS = 20_000  # for strays. No member sees a row past these without many others.
 _REFERENCE_ROWS = 300
@@ -63,7 +64,7 @@ def prepare_table(
         rows = rows[np.sort(np.unique(digests[rows], return_index=True)[1])]
 
     def coded(rows: Array) -> tuple[Array, Coding]:
-        sample = _sample(data.values, rows, features, ends)
+        sample = _sample(data.values, rows, _coded_rows(data, ends), features, ends)
         fixed = _in_own_units(data, sample, scaling, typed)
         return sample, fit_coding(sample, data.kinds, find_size=find_size, fixed=fixed)
 
@@ -92,9 +93,18 @@ def _repeat_by_chance(sample: Array, rows: int) -> bool:
     return bool(log_pairs > np.log(_CHANCE_REPEATS)) and sample.shape[1] <= 200
 
 
-def _sample(values: Matrix, rows: Array, features: Array, ends: Extremes) -> Array:
+def _coded_rows(data: TrainingData, ends: Extremes) -> int:
+    are_measured = (
+        kind.type == "continuous" or (kind.type == "positive" and low > 0)
+        for kind, low in zip(data.kinds, ends.low, strict=True)
+    )
+    most = _MEASURED_ROWS if all(are_measured) else _CODED_ROWS
+    return min(most, _CODED_VALUES // len(data.kinds))
+
+
+def _sample(values: Matrix, rows: Array, count: int, features: Array, ends: Extremes) -> Array:
     """The first rows. A column that varies only in later ones gets one of those values."""
-    sample = values[rows[: min(_CODED_ROWS, _CODED_VALUES // values.shape[1])]]
+    sample = values[rows[:count]]
     if len(sample) < len(rows):
         (low, high), seen = ends, np.fmax.reduce(sample, axis=0)
         flat = features & ~(seen > np.fmin.reduce(sample, axis=0))
