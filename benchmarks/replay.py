@@ -3,18 +3,20 @@
 The job runs once, here, and each task's result and CPU time are recorded. A replay drives the real
 search again with those results on a simulated clock, so a task waits for exactly the tasks that it
 depends on. The aggregator is one thread: its measured time and a cost for each message are charged.
+An argument that many tasks share passes through it once, and each worker pays to fetch it.
 """
 
 import argparse
 import heapq
 import json
 import time
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass
 
 import numpy as np
 
 from benchmarks.jobs import as_data, run_job
+from benchmarks.large_tables import DIM, as_rows, measurements
 from benchmarks.support import print_table
 from engplvm import jobs
 from engplvm.runtime.tasks import Failure, execute
@@ -30,6 +32,7 @@ class Recorded:
     seconds: float
     size: int  # of its arguments and its result
     result: bytes | Failure
+    parcels: dict[str, int]  # the sizes of its shared arguments, by their digests
 
 
 def record(start_search, data):
@@ -39,22 +42,29 @@ def record(start_search, data):
         for task in tasks:
             began = time.process_time()
             result = execute(task, data)
+            seconds = time.process_time() - began
             size = len(task.arguments) + (len(result) if isinstance(result, bytes) else 0)
-            recorded[task.key] = Recorded(task.label, time.process_time() - began, size, result)
+            parcels = {parcel.digest: len(parcel.content) for parcel in task.parcels.values()}
+            recorded[task.key] = Recorded(task.label, seconds, size, result, parcels)
             search.tell(task.key, result)
     return recorded
 
 
 def replay(start_search, recorded, workers):
     """The job's seconds, and the chain of tasks, each freed by the one before, that ended it."""
-    search, clock = start_search(), 0.0
+    search, clock, uses = start_search(), 0.0, Counter()
     ready = deque((task.key, ()) for task in search.ask())
     running = []  # (end, key, chain)
     while search.outcome is None:
         while ready and len(running) < workers:
             key, chain = ready.popleft()
-            clock += SECONDS_A_TASK + recorded[key].size / BYTES_A_SECOND
-            heapq.heappush(running, (clock + recorded[key].seconds, key, (*chain, key)))
+            task = recorded[key]
+            sent = sum(size for digest, size in task.parcels.items() if not uses[digest])
+            fetched = sum(size for digest, size in task.parcels.items() if uses[digest] < workers)
+            uses.update(task.parcels.keys())
+            clock += SECONDS_A_TASK + (task.size + sent) / BYTES_A_SECOND
+            end = clock + fetched / BYTES_A_SECOND + task.seconds
+            heapq.heappush(running, (end, key, (*chain, key)))
         end, key, chain = heapq.heappop(running)
         began = time.process_time()
         search.tell(key, recorded[key].result)
@@ -73,11 +83,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=100_000)
     parser.add_argument("--columns", type=int, default=50)
+    parser.add_argument("--seed", type=int, default=1, help="of the table")
     parser.add_argument("--spec", type=json.loads, default={}, help="as JSON")
     parser.add_argument("--workers", type=int, nargs="+", default=[2, 8, 32, 1000])
     options = parser.parse_args()
-    data, spec = curved_table(options.rows, options.columns), parse_spec(options.spec)
-    run_job(curved_table(60, 5), dims=[2], starts=1, iterations=10)  # imports and compiled code
+    random, spec = np.random.default_rng(options.seed), parse_spec(options.spec)
+    data = as_rows(measurements(random, random.normal(size=(options.rows, DIM)), options.columns))
+    run_job(curved_table(60, 5), dims=[1, 2], iterations=20)  # imports and compiled code
 
     def start_search():
         return jobs.start_search(spec, data)
@@ -90,7 +102,11 @@ def main():
     print(f"{len(recorded)} tasks, whose arguments and results come to {megabytes:,.0f} MB\n")
     print_table(["Workers", "Seconds", "Speed-up"], rows)
     chain = replays[max(replays)][1]
-    print_table(["The longest chain", "Seconds"], [[t.label, f"{t.seconds:.2f}"] for t in chain])
+    steps = [[task.label, f"{task.seconds:.2f}"] for task in chain]
+    rest = replays[max(replays)][0] - sum(task.seconds for task in chain)
+    print_table(
+        ["The longest chain", "Seconds"], [*steps, ["planning and messages", f"{rest:.2f}"]]
+    )
 
 
 if __name__ == "__main__":

@@ -29,10 +29,11 @@ from engplvm.prediction.embedding import (
 )
 from engplvm.prediction.predictor import Predictor
 from engplvm.prediction.projection import join
-from engplvm.prediction.tasks import Weighed, adopt_member, weigh_answerers
+from engplvm.prediction.stacking import Stack
+from engplvm.prediction.tasks import adopt_member, stack_answerers, weigh_answerers
 from engplvm.prediction.units import Units
 from engplvm.runtime import records
-from engplvm.runtime.calls import both, call, gather, need
+from engplvm.runtime.calls import both, call, gather, need, shared
 from engplvm.runtime.records import Record
 from engplvm.runtime.search import Plan, Status
 from engplvm.runtime.tasks import Failure, seed_for
@@ -82,29 +83,35 @@ class _Ending:
 
     def answer(self) -> Plan[tuple[Stored, Record]]:
         """The model, and what it adds to the result."""
-        (embedding, weighed), supervised = yield from both(self._embed(), self._supervise())
+        embedding, supervised = yield from both(self._embed(), self._supervise())
         members = self.predictors.answerers | {SHEET: embedding.member} | supervised.members
-        supervisor, mixture, stack = supervised.supervisor, weighed.mixture, weighed.stack
+        tests = self.predictors.tests | {SHEET: embedding.tested}
+        tried, supervisor = (self._units, self.predictors.groundwork.trial), supervised.supervisor
 
-        def predictor(names: set[str]) -> Predictor:
-            own = {name: members[name] for name in sorted(names)}
-            return Predictor(
+        def judge() -> Plan[tuple[Predictor, RowAnswers]]:
+            """None of this needs the stack, which only fills gaps."""
+            weighing = need(weigh_answerers, "weigh the answerers on held-out rows")
+            weighed = yield from weighing(*tried, tests, self.predictors.judges)
+            judges = {*weighed.mixture, *weighed.jury.names, *heard_by(supervisor)}
+            predictor = Predictor(
                 self.data.columns,
-                self._units,
-                own,
+                replace(self._units, clock=embedding.clock),
+                {name: members[name] for name in sorted(judges)},
                 SHEET,
-                mixture,
-                stack,
+                weighed.mixture,
+                Stack({}, *np.zeros((5, 0))),
                 weighed.jury,
                 weighed.ordinary,
                 embedding.alignment,
             )
+            seen = replace(predictor, ordinary=weighed.seen)
+            return predictor, (yield from self._answer_rows(seen, supervisor))
 
-        judges = {*mixture, *weighed.jury.names, *heard_by(supervisor)}
-        training = yield from self._answer_rows(
-            replace(predictor(judges), ordinary=weighed.seen), supervisor
-        )
-        stored = self._stored(predictor(judges | {*stack.weights}), supervisor, training)
+        stacking = need(stack_answerers, "weigh the answerers' fills")(*tried, tests)
+        (predictor, training), stack = yield from both(judge(), stacking)
+        answerers = {name: members[name] for name in sorted({*predictor.answerers, *stack.weights})}
+        predictor = replace(predictor, answerers=answerers, stack=stack)
+        stored = self._stored(predictor, supervisor, training)
         return stored, _described(embedding.axes) | supervised.result
 
     def cumulate(self) -> Plan[Record | None]:
@@ -139,28 +146,26 @@ class _Ending:
             "note": note,
         }
 
-    def _embed(self) -> Plan[tuple[Embedding, Weighed]]:
+    def _embed(self) -> Plan[Embedding]:
         fit, units, trial = self._best.fit, self._units, self.predictors.groundwork.trial
         assert fit
         rows, seed = self.prepared.rows, seed_for(self.spec.seed, "embedding")
         count = grown_rows(len(rows), len(units.spread), len(self.data.columns))
         first = rows[: max(count, len(fit.mean))]
-        sheet = yield from need(grow_sheet, "grow the embedding")(units, first, fit, seed)
-        sums = None
-        if len(first) < len(rows):
+        has_more, sums = len(first) < len(rows), None
+        sheet = yield from need(grow_sheet, "grow the embedding")(units, first, fit, seed, has_more)
+        if has_more:
+            model = shared(units), shared(sheet)
             parts = yield from gather(
                 need(sum_shard, f"learn from shard {index + 1} of the rows")(
-                    units, sheet, np.sort(rows[start:stop]), seed_for(seed, index)
+                    *model, np.sort(rows[start:stop]), seed_for(seed, index)
                 )
                 for index, (start, stop) in enumerate(self._shards(len(rows)))
             )
             sums = functools.reduce(operator.add, parts)
-        embedding = yield from need(finish_embedding, "test and describe the embedding")(
-            units, trial, first, sheet, sums, self.findings.result["main_dims"], seed + 1
-        )
-        tests = self.predictors.tests | {SHEET: embedding.tested}
-        weighing = need(weigh_answerers, "weigh the answerers on held-out rows")
-        return embedding, (yield from weighing(units, trial, tests, self.predictors.judges))
+        main_dims = self.findings.result["main_dims"]
+        finishing = need(finish_embedding, "test and describe the embedding")
+        return (yield from finishing(units, trial, first, sheet, sums, main_dims, seed + 1))
 
     def _supervise(self) -> Plan[Supervised]:
         best, spec, training = self._best, self.spec, self.predictors.training
@@ -181,10 +186,9 @@ class _Ending:
         return None if isinstance(adopted, Failure) else adopted
 
     def _answer_rows(self, predictor: Predictor, supervisor: Supervisor) -> Plan[RowAnswers]:
+        model = shared(predictor), shared(supervisor)
         parts = yield from gather(
-            need(answer_rows, f"embed rows {start + 1} to {stop}")(
-                predictor, supervisor, start, stop
-            )
+            need(answer_rows, f"embed rows {start + 1} to {stop}")(*model, start, stop)
             for start, stop in self._shards(len(self.data.values))
         )
         return join(parts)

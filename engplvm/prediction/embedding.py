@@ -21,8 +21,9 @@ from engplvm.prediction.alignment import Alignment
 from engplvm.prediction.axes import Axes, describe, turned_to_be_read
 from engplvm.prediction.curved import on_channels
 from engplvm.prediction.sheets import SheetModel
+from engplvm.prediction.timing import measured_clock
 from engplvm.prediction.trial import Tested, Trial, folds_of
-from engplvm.prediction.units import Coded, Units
+from engplvm.prediction.units import Clock, Coded, Units
 
 _GROWN_ROWS, _GROWN_CELLS = 16_000, 6_000_000
 _LONG = 50_000  # rows: with more, the shards make up for a shorter start
@@ -43,6 +44,7 @@ class Embedding:
     tested: Tested
     axes: Axes
     alignment: Alignment | None
+    clock: Clock | None
 
 
 def grown_rows(rows: int, channels: int, columns: int) -> int:
@@ -59,8 +61,13 @@ def sheet_of(rows: Coded, fit: Fit) -> Sheet:
     return Sheet.of_member(scores, on_channels(fit, scores.shape[1]))
 
 
-def grow_sheet(data: TrainingData, units: Units, rows: Array, fit: Fit, seed: int) -> Sheet:
-    """The fit holds the first `rows`. The rest join by stages, with ever more inducing points."""
+def grow_sheet(
+    data: TrainingData, units: Units, rows: Array, fit: Fit, seed: int, has_more: bool
+) -> Sheet:
+    """The fit holds the first `rows`. The rest join by stages, with ever more inducing points.
+
+    If the table `has_more` rows, their shards are the last round.
+    """
     rng, coded = np.random.default_rng(seed), units.coded(data.values[rows])
     sheet, count = sheet_of(coded, fit), 0
     while count < len(rows):
@@ -68,7 +75,7 @@ def grow_sheet(data: TrainingData, units: Units, rows: Array, fit: Fit, seed: in
         count = len(rows) if 2 * count > len(rows) else count
         points = min(count // _ROWS_A_POINT, _MOST_POINTS, _MOST_POINTS_AN_AXIS * fit.dim)
         some, rounds = coded.take(slice(count)), _ROUNDS if count < _MANY_ROWS else _ROUNDS - 1
-        rounds = 2 if some.scores.size > _MANY_CELLS else rounds
+        rounds = 2 if some.scores.size > _MANY_CELLS else rounds - (has_more and count == len(rows))
         sheet = refine(sheet, some.cells, max(points, len(fit.inducing)), rounds, rng, some.prior)
     return sheet
 
@@ -121,10 +128,12 @@ def finish_embedding(
             refine(sheet_of(some, fewer), some.cells, points, rounds, rng, some.prior), units
         )
 
-    tested = trial.test(units.coded(data.values[trial.rows]), member, without)
+    tried, understudy = data.values[trial.rows], functools.cache(without) if anchored else without
+    tested = trial.test(units.coded(tried), member, understudy)
+    clock = measured_clock(units, tried, trial.folds, understudy)
     described = values[: max(_DESCRIBED_CELLS // values.shape[1], 200)]
     alignment = Alignment.fit(sheet.latents[:, anchored:], units.regressors(values))
-    return Embedding(member, tested, describe(sheet, data, units, described), alignment)
+    return Embedding(member, tested, describe(sheet, data, units, described), alignment, clock)
 
 
 def _ready(sheet: Sheet, units: Units) -> SheetModel:

@@ -86,7 +86,7 @@ class Predictor:
             empty=np.isnan(values).all(axis=1),
         )
         if clock := self.units.clock:
-            times, sds = clock.centre + clock.scale * latent[:, 0], clock.scale * latent_sd[:, 0]
+            times, sds = clock.read(values, latent[:, 0], latent_sd[:, 0])
             answers = replace(answers, pseudotime=times, pseudotime_sd=sds)
         return Judged(answers, rows, opinions)
 

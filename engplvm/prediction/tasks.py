@@ -45,7 +45,6 @@ class Groundwork:
 @dataclass(frozen=True)
 class Weighed:
     mixture: dict[str, float]
-    stack: Stack
     jury: Jury
     ordinary: Ordinary  # new rows
     seen: Ordinary  # rows that the answerers were fitted to, which look less odd
@@ -118,7 +117,7 @@ def adopt_member(data: TrainingData, units: Units, rows: Array, fit: Fit) -> Cur
 def weigh_answerers(
     data: TrainingData, units: Units, trial: Trial, tests: dict[str, Tested], judges: list[str]
 ) -> Weighed:
-    """All the answerers fill gaps. The `judges` and the sheet alone give densities."""
+    """The `judges` and the sheet alone give densities."""
     rows = units.coded(data.values[trial.rows])
     held = {name: tested.held for name, tested in tests.items()}
     # Where cells are intervals, the sheet's probabilities cannot be mixed with densities.
@@ -128,7 +127,14 @@ def weigh_answerers(
     def ordinary(opinions: dict[str, Opinion]) -> Ordinary:
         return Ordinary.of(jury.oddity(rows, units.spread, opinions))
 
-    refills = {name: trial.refills(tested) for name, tested in tests.items()}
-    stack = fit_stack(refills, rows.take(trial.refilled).hiding(~trial.hidden), units)
     seen = {name: tested.seen for name, tested in tests.items()}
-    return Weighed(mixture, stack, jury, ordinary(held), ordinary(seen))
+    return Weighed(mixture, jury, ordinary(held), ordinary(seen))
+
+
+def stack_answerers(
+    data: TrainingData, units: Units, trial: Trial, tests: dict[str, Tested]
+) -> Stack:
+    """All the answerers fill gaps."""
+    rows = units.coded(data.values[trial.rows[trial.refilled]])
+    refills = {name: trial.refills(tested) for name, tested in tests.items()}
+    return fit_stack(refills, rows.hiding(~trial.hidden), units)

@@ -44,6 +44,8 @@ class Clock:
     centre: float
     scale: float
     variance: float
+    # The variance of a row's time about its place on the axis, if it has a time and if it has none.
+    scatter: tuple[float, float] = (0.0, 0.0)
 
     @classmethod
     def of(cls, values: Array, kinds: list[ColumnKind]) -> "Clock | None":
@@ -57,6 +59,11 @@ class Clock:
     def prior(self, values: Array) -> LatentPrior:
         times = np.clip((values[:, [self.column]] - self.centre) / self.scale, -100, 100)
         return LatentPrior(np.nan_to_num(times), np.where(np.isnan(times), 1.0, self.variance))
+
+    def read(self, values: Array, place: Array, sd: Array) -> tuple[Array, Array]:
+        """The pseudotimes [N] of rows at these places on the axis, and the sds of their times."""
+        scatter = np.take(self.scatter, np.isnan(values[:, self.column]).astype(int))
+        return self.centre + self.scale * place, self.scale * np.sqrt(sd**2 + scatter)
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ argument and its result, since those types say how its records are restored.
 """
 
 from collections.abc import Callable, Iterable
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from engplvm.data import TrainingData
 from engplvm.runtime import records
 from engplvm.runtime.search import Plan, SearchFailed
-from engplvm.runtime.tasks import Failure, annotations, task_for
+from engplvm.runtime.tasks import Failure, Parcel, annotations, task_for
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -48,6 +48,11 @@ def need(
         return result
 
     return plan
+
+
+def shared(value: Result) -> Result:
+    """A stand-in for a large argument that many tasks take. It is good for nothing else."""
+    return cast(Result, Parcel.of(value))
 
 
 def gather(plans: Iterable[Plan[Result]]) -> Plan[list[Result]]:

@@ -19,9 +19,10 @@ Value = TypeVar("Value")
 _ARRAY = 1
 
 _converter = cattrs.Converter(detailed_validation=False)
+# These need no restoring. Lists of names come one for each row, which would be slow to walk.
 _converter.register_structure_hook_func(
-    lambda kind: kind is Array or np.ndarray in (kind, typing.get_origin(kind)),
-    lambda array, _: array,
+    lambda kind: kind in (Array, list[list[str]]) or np.ndarray in (kind, typing.get_origin(kind)),
+    lambda plain, _: plain,
 )
 _converter.register_structure_hook(Matrix, lambda record, _: Matrix.from_record(record))
 

@@ -5,8 +5,8 @@ import hashlib
 import inspect
 import pkgutil
 import typing
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Container
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
@@ -20,12 +20,31 @@ METHOD_VERSION = 2
 
 
 @dataclass(frozen=True)
+class Parcel:
+    """A large argument of many tasks, which is packed once and opened once by each worker."""
+
+    digest: str
+    content: bytes = field(compare=False, repr=False)  # empty, on its way to one who has it
+
+    @classmethod
+    def of(cls, value: object) -> "Parcel":
+        content = records.dumps(value)
+        return cls(hashlib.sha256(content).hexdigest()[:32], content)
+
+
+@dataclass(frozen=True)
 class Task:
     key: str  # a digest of the method, function and arguments: on one table, it has one result
     label: str  # for people
     function: str  # "module:name"
     arguments: bytes
     essential: bool  # still runs once the time limit has passed
+    parcels: dict[str, Parcel] = field(default_factory=dict)  # the rest of its arguments
+
+    def without(self, digests: Container[str]) -> "Task":
+        """With these parcels emptied."""
+        emptied = {n: Parcel(p.digest, b"") for n, p in self.parcels.items() if p.digest in digests}
+        return replace(self, parcels=self.parcels | emptied)
 
 
 @dataclass(frozen=True)
@@ -44,9 +63,11 @@ def task_for(
 ) -> Task:
     """A call of `function(data, *args, **kwargs)`. Plans make them through `calls`."""
     _, *arguments = inspect.signature(function).bind(None, *args, **kwargs).arguments.items()
-    name, packed = f"{function.__module__}:{function.__name__}", records.dumps(dict(arguments))
-    key = hashlib.sha256(f"{METHOD_VERSION} {name}".encode() + packed).hexdigest()[:32]
-    return Task(key, label, name, packed, essential)
+    parcels = {name: value for name, value in arguments if isinstance(value, Parcel)}
+    packed = records.dumps({name: value for name, value in arguments if name not in parcels})
+    name, digests = f"{function.__module__}:{function.__name__}", [*parcels.items()]
+    key = hashlib.sha256(f"{METHOD_VERSION} {name} {digests}".encode() + packed).hexdigest()[:32]
+    return Task(key, label, name, packed, essential, parcels)
 
 
 @functools.cache
@@ -67,10 +88,17 @@ def execute(task: Task, data: TrainingData) -> bytes | Failure:
             name: records.restore(record, annotations(function)[name])
             for name, record in records.loads(task.arguments).items()
         }
+        for name, parcel in task.parcels.items():
+            arguments[name] = _open(parcel, annotations(function)[name])
         with thread_pools.limit(limits=1):
             return records.dumps(function(data, **arguments))
     except Exception as error:
         return Failure(f"{type(error).__name__}: {error}")
+
+
+@functools.lru_cache(maxsize=2)  # the most that a task has
+def _open(parcel: Parcel, kind: Any) -> Any:
+    return records.read(parcel.content, kind)
 
 
 @functools.cache
