@@ -11,6 +11,7 @@ from engplvm.data import ColumnKind, RowAnswers
 from engplvm.matrix import Matrix
 from engplvm.mcmc.diagnostics import load_arviz
 from engplvm.mcmc.draws import Draws, evenly
+from engplvm.mcmc.gaps import Gaps
 from engplvm.mcmc.predictive import Predictive
 from engplvm.mcmc.problem import Assumptions, Problem
 from engplvm.mcmc.wording import parameter_names
@@ -51,7 +52,8 @@ class McmcModel:
         """For rows [P, D] in the user's units. This model fills no gaps, whatever `fills` says."""
         rows = values if isinstance(values, Matrix) else Matrix(values)
         inputs = np.concatenate([self._problem.encoding.apply(block) for block in rows.blocks()])
-        against_rest = [predictive.probabilities(inputs) for predictive in self._predictives]
+        moments = (self._problem.filler or Gaps(np.eye(inputs.shape[1]))).moments(inputs)
+        against_rest = [each.probabilities(inputs, *moments) for each in self._predictives]
         probabilities = self._problem.class_probabilities(against_rest, len(self.classes))
         return RowAnswers(probabilities=probabilities, empty=~rows.has_values())
 

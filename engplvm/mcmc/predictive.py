@@ -20,13 +20,16 @@ class Predictive:
         self.process, self.parameters, self.latents, self.keep = process, parameters, latents, keep
         self._kept: list[Regression] | None = None
 
-    def probabilities(self, inputs: Array) -> Array:
-        """[P] for standardised rows [P, D]. Each draw fills their gaps from a training row."""
+    def probabilities(self, inputs: Array, means: Array, shares: Array) -> Array:
+        """[P] for standardised rows [P, D].
+
+        Each draw fills a gap with its mean, plus its share of a training row's value.
+        """
         process, total = self.process, np.zeros(len(inputs))
         inputs = np.clip(inputs, -_FAR, _FAR)
         donors = np.random.default_rng(0).choice(process.owners, len(self.parameters))
         for regression, donor in zip(self._regressions(), donors, strict=True):
-            filled = np.where(np.isnan(inputs), process.inputs[donor], inputs)
+            filled = np.where(np.isnan(inputs), means + shares * process.inputs[donor], inputs)
             for start in range(0, len(inputs), _BATCH_ROWS):
                 batch = slice(start, start + _BATCH_ROWS)
                 total[batch] += process.link.average(*regression.predict(filled[batch]))

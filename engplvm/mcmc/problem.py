@@ -7,6 +7,7 @@ import numpy as np
 from engplvm.arrays import Array
 from engplvm.data import TrainingData
 from engplvm.mcmc.encoding import Encoding, blocks_of, fit_encoding
+from engplvm.mcmc.gaps import Gaps
 from engplvm.mcmc.hyperprior import Hyperprior
 from engplvm.mcmc.process import Process, make_process
 
@@ -27,7 +28,9 @@ class Problem:
     encoding: Encoding
     columns: list[str]  # [D]: the inputs' names
     positives: list[int]  # the classes that are each set against the rest
-    gaps: int = 0  # the cells that were set to their column's mean
+    gaps: int = 0  # the cells that were filled
+    fills: Array | None = None  # [N, D]: the values in those gaps, and 0 elsewhere
+    filler: Gaps | None = None  # a model that was stored without one takes its inputs as unrelated
 
     def signs(self, positive: int) -> Array:
         return np.where(self.labels == positive, 1.0, -1.0)
@@ -37,7 +40,8 @@ class Problem:
             hyperprior = Hyperprior.poster(self.inputs.shape[1])
         else:
             hyperprior = Hyperprior.scaled(self._units(), len(np.unique(self.encoding.sources)))
-        return make_process(self.inputs, self.signs(positive), assumptions.likelihood, hyperprior)
+        inputs = self.inputs if self.fills is None else self.inputs + self.fills
+        return make_process(inputs, self.signs(positive), assumptions.likelihood, hyperprior)
 
     def class_probabilities(self, against_rest: list[Array], classes: int) -> Array:
         """[P, C], from each positive class's probability [P]. Past two classes it normalises."""
@@ -69,5 +73,8 @@ def pose(data: TrainingData) -> Problem:
     gaps = int(np.isnan(inputs[:, np.unique(encoding.sources, return_index=True)[1]]).sum())
     present = np.unique(labels).tolist()
     positives = present[1:] if len(present) == 2 else present
-    names = encoding.names(data)
-    return Problem(rows, np.nan_to_num(inputs), labels, encoding, names, positives, gaps)
+    names, filler = encoding.names(data), Gaps.fit(inputs)
+    fills = filler.moments(inputs)[0] if gaps else None
+    return Problem(
+        rows, np.nan_to_num(inputs), labels, encoding, names, positives, gaps, fills, filler
+    )

@@ -30,6 +30,8 @@ def table_warnings(data: TrainingData, problem: Problem) -> list[Record]:
         shown = ", ".join(constant[:10]) + (" and others" if len(constant) > 10 else "")
         warnings.append(warning("constant_columns", f"Constant columns were left out: {shown}."))
     if problem.gaps:
-        message = f"For training, missing values were set to their column's mean: {problem.gaps:,}."
+        message = (
+            f"For training, missing values were filled from the other columns: {problem.gaps:,}."
+        )
         warnings.append(warning("missing_values", message))
     return warnings

@@ -153,6 +153,22 @@ def test_an_untidy_table_of_three_classes(tmp_path):
     assert (draws.latents.latent.sel(row=0) == draws.latents.latent.sel(row=3)).all()
 
 
+def test_a_gap_is_filled_from_a_column_that_repeats_it():
+    data, test = blobs(rows=60), blobs(seed=1)
+    rng = np.random.default_rng(0)
+    values, new = (np.repeat(part.values[:], 2, axis=1) for part in (data, test))
+    whole = (values - values.mean(axis=0)) / values.std(axis=0)
+    hidden = np.arange(4) == rng.integers(8, size=(60, 1))
+    values[hidden] = np.nan
+    data = replace(data, values=Matrix(values), kinds=[], columns=list("abcd"))
+    assert np.corrcoef(pose(data).fills[hidden], whole[hidden])[0, 1] > 0.98
+
+    _, model = run(data, **SHORT)
+    halved = np.where([True, False, False, True], np.nan, new)
+    chances = [model.predict(rows).probabilities for rows in (new, halved)]
+    assert np.abs(chances[0] - chances[1]).mean() < 0.04
+
+
 def test_a_categorical_column_has_no_order():
     rng = np.random.default_rng(0)
     site = np.arange(60) % 12
@@ -162,7 +178,7 @@ def test_a_categorical_column_has_no_order():
     data = TrainingData(Matrix(values), ["site", "noise"], labels, ["x", "y"], kinds)
     result, model = run(data, **SHORT)
     assert list(result["parameters"])[1:3] == [f"log_lengthscale[site={name}]" for name in "ab"]
-    assert result["warnings"][-1]["message"].endswith("mean: 1.")
+    assert result["warnings"][-1]["message"].endswith("columns: 1.")
     assert result["held_out"]["accuracy"] > 0.95
     chances = model.predict(np.c_[[4, 7, 12, np.nan], np.zeros(4)]).probabilities[:, 1]
     assert chances[0] < 0.25 and chances[1] > 0.75
