@@ -18,7 +18,7 @@ demo: .venv/installed
 	$(BIN)/engplvm demo
 
 test: .venv/installed
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 # With the lowest version of each dependency that pyproject.toml allows.
 test-lowest: .venv/installed
@@ -46,7 +46,9 @@ benchmarks: .venv/installed .venv-peers/installed
 .venv/installed: pyproject.toml constraints.txt
 	@echo "Installing into .venv. The first time takes a few minutes."
 	$(PYTHON) -m venv .venv
-	$(INSTALL) --constraint constraints.txt --editable '.[dev]'
+	$(INSTALL) --no-compile --constraint constraints.txt --editable '.[dev]'
+	@# On every core, where pip would use one. A few packages hold files that are not valid Python.
+	@$(BIN)/python -W ignore -m compileall -qq -j 0 -x /tests/ .venv/lib || true
 	touch $@
 
 .venv-peers/installed: benchmarks/peers/requirements.txt

@@ -2,6 +2,14 @@ import pytest
 
 from tests.service.harness import Service
 
+SLOWEST_FIRST = ["service", "interfaces", "ensemble", "web", "prediction", "mcmc"]
+
+
+def pytest_collection_modifyitems(items):
+    """Quick files come last, so that parallel workers end together."""
+    ranks = {folder: rank for rank, folder in enumerate(SLOWEST_FIRST)}
+    items.sort(key=lambda item: ranks.get(item.path.parent.name, len(ranks)))
+
 
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
