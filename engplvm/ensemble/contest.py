@@ -82,8 +82,11 @@ class Contest:
         repeats = self.repeats.best_repeats(cell.dim)[: 2 if self.thorough else 1]
         if not repeats:
             yield from self.members.race_starts([cell.kernel], cell.dim)
-        sheets = [self.repeats.tested[cell.dim, repeat].sheet for repeat in repeats]
-        yield from gather(self.members.train_from_sheet(cell, sheet) for sheet in sheets)
+        starts = [("repeat", Start(sheet=self.repeats.tested[cell.dim, r].sheet)) for r in repeats]
+        if repeats and self.thorough:
+            # The repeats may all have folded a curve that the rows they left out would hold open.
+            starts.append(("isomap", Start("isomap")))
+        yield from gather(self.members.train_from(cell, name, start) for name, start in starts)
 
     def _measure(self, cell: Cell) -> Plan[None]:
         best = cell.ranked()[0]

@@ -84,9 +84,9 @@ class Members:
         finalists = [member for cell in cells for member in cell.ranked()[:2]]
         yield from gather(self.train(member, None, 3 * policy.HEAT) for member in finalists)
 
-    def train_from_sheet(self, cell: Cell, sheet: Sheet) -> Plan[None]:
-        member = self.enter(cell, "repeat")
-        yield from self.train(member, Start(sheet=sheet), policy.HEAT)
+    def train_from(self, cell: Cell, name: str, start: Start) -> Plan[None]:
+        member = self.enter(cell, name)
+        yield from self.train(member, start, policy.HEAT)
         yield from self.train(member, None, 2 * policy.HEAT)
 
     def copy_sheet(self, cell: Cell, sheet: Sheet) -> Plan[None]:

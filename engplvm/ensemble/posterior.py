@@ -28,21 +28,25 @@ class Evidence:
     """The evidence as a score. A dim's cells come best first."""
 
     cells: Cells
+    rows: int
 
     def log_odds(self, rival: CellKey, holder: CellKey) -> float:
         if rival.dim == holder.dim:
             here = self.cells.by_evidence(rival.dim)
             curved, flat = ([c for c in here if is_linear(c.key) == kind] for kind in (False, True))
             return _log_odds(curved, flat)
-        behind = self.cells.by_evidence(holder.dim)
+        behind = self._speakers(holder.dim, is_linear(rival) and is_linear(holder))
         for dim in range(rival.dim, holder.dim, -1):
-            if ahead := self.cells.by_evidence(dim):
+            if ahead := self._speakers(dim, is_linear(rival)):
                 # A dim that was not weighed shares the loss of the one below it, but not its gain.
-                return min(_between_dims(ahead, behind), np.inf if dim == rival.dim else 0)
+                return min(_between_dims(ahead, behind, self.rows), np.inf if dim == rival.dim else 0)
         return 0.0
 
+    def _speakers(self, dim: int, flat_only: bool) -> list[Cell]:
+        return [c for c in self.cells.by_evidence(dim) if is_linear(c.key) or not flat_only]
 
-def _between_dims(ahead: list[Cell], behind: list[Cell]) -> float:
+
+def _between_dims(ahead: list[Cell], behind: list[Cell], rows: int) -> float:
     """Each dim speaks by its best cell, among the kernels that both were tried with."""
     shared = {cell.kernel for cell in ahead} & {cell.kernel for cell in behind}
     rough = max(map(_roughness, (ahead, behind))) - 2 * policy.SEARCH_ERROR if behind else 0
@@ -52,7 +56,7 @@ def _between_dims(ahead: list[Cell], behind: list[Cell]) -> float:
     if not is_next or is_linear(ahead[0].key) or is_linear(behind[0].key):
         return _log_odds(ahead, behind)
     # On a rough table a spare axis loses less, since it mimics the roughness.
-    return _log_odds(ahead, behind, max(policy.FAINT_CREDIT - 2 * max(rough, 0), 0))
+    return _log_odds(ahead, behind, max(policy.FAINT_CREDIT * rows / policy.SCORED_ROWS - 2 * max(rough, 0), 0))
 
 
 def _roughness(cells: list[Cell]) -> float:

@@ -46,7 +46,7 @@ class Race:
         )
         contest = Contest(setting, self.cells, self.repeats, self.standings.suits_the_evidence())
         if contest.thorough:
-            self.judge.others.append(Evidence(self.cells))
+            self.judge.others.append(Evidence(self.cells, len(setting.scored.rows)))
         top = self.standings.top_dim()
         dims = setting.dims or [top]
         if contest.thorough and not overruled and not setting.dims:

@@ -18,7 +18,7 @@ from tests.ensemble.searches import SMALL, codes, data_of, run, sheet
 
 @pytest.mark.parametrize("dim", [1, 2])
 def test_default_search_finds_the_dim(dim):
-    result = run(sheet(dim, rows=100))
+    result = run(sheet(dim))
     assert result["dimension_posterior"][str(dim)] > 0.8
     assert result["shape"] == "curved"
     assert codes(result) == []
