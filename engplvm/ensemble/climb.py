@@ -5,7 +5,7 @@ from engplvm.ensemble.held_out import is_linear
 from engplvm.ensemble.shape import Looks, count_filled_dims, describe_rows, describe_span
 from engplvm.ensemble.sheets import sheet_dim
 from engplvm.ensemble.standings import Standings
-from engplvm.runtime.calls import both, call, gather, need
+from engplvm.runtime.calls import both, call, need
 from engplvm.runtime.search import Plan
 from engplvm.runtime.tasks import Failure
 
@@ -15,26 +15,25 @@ class Climb:
         self.standings, self.setting = standings, standings.setting
         self.repeats, self.judge = standings.repeats, standings.judge
 
-    def test_dims(self) -> Plan[Looks]:
+    def test_dims(self) -> Plan[None]:
         setting, repeats = self.setting, self.repeats
         setting.status.expected_tasks["cells"] = 8 * repeats.count + 8 * len(setting.kernels)
         if setting.sole_dim:
-            return (yield from self._look())
-        if setting.dims:
-            tries = gather([repeats.try_linear(setting.dims), repeats.try_curved(setting.dims)])
-            looks, _ = yield from both(self._look(), tries)
-            self._drop_a_thread(looks)
-        else:
-            first_rung = repeats.climb_linear(policy.LINEAR_LADDER[:1])
-            looks, _ = yield from both(self._begin(), first_rung)
-            yield from repeats.climb_curved(self._highest_curved, policy.CURVED_LADDER[1:])
-            self._drop_a_thread(looks)
-            yield from repeats.climb_linear(policy.LINEAR_LADDER[1:])
+            yield from self._look()
+            return
+        linear = setting.dims or repeats.next_linear()
+        curved = setting.dims or repeats.next_curved(setting.highest_dim)
+        looks, _ = yield from both(self._look(), repeats.try_dims(linear, curved))
+        # The two ladders go up in step, so that neither waits for the whole of the other.
+        while not setting.dims and (curved := repeats.next_curved(self._highest_curved)):
+            yield from repeats.try_dims(repeats.next_linear(), curved)
+        self._drop_a_thread(looks)
+        while not setting.dims and (linear := repeats.next_linear()):
+            yield from repeats.try_linear(linear)
         yield from self._repeat_while_unsure()
         yield from self._check_the_sheet()
         if looks.neighbourhoods:
             yield from self._look_within_the_span()
-        return looks
 
     def _look(self) -> Plan[Looks]:
         table = self.setting.table
@@ -42,11 +41,6 @@ class Climb:
         looks = yield from need(describe_rows, "describe the table")(table.first(rows))
         self.judge.sheet, self.standings.looks = sheet_dim(looks.neighbourhoods), looks
         self.standings.report()
-        return looks
-
-    def _begin(self) -> Plan[Looks]:
-        looks = yield from self._look()
-        yield from self.repeats.climb_curved(self._highest_curved, policy.CURVED_LADDER[:1])
         return looks
 
     @property
@@ -67,7 +61,8 @@ class Climb:
         """Fill the gaps that the ladder left beside the best curved dim, and try the sheet's."""
         sheet, repeats = self.judge.sheet, self.repeats
         while not self.setting.status.out_of_time and repeats.curved_dims:
-            top, tried, wanted = self._scored_dim(), repeats.curved_dims, set()
+            top = self.judge.scored_dim(self.standings.keys())
+            tried, wanted = repeats.curved_dims, set()
             if top in tried and self.standings.may_be_curved(top):
                 below = max((dim for dim in tried if dim < top), default=top)
                 above = min((dim for dim in tried if dim > top), default=top + 2)
@@ -108,7 +103,7 @@ class Climb:
         """Near rows miss faint axes, so they cannot lower the dim of a really flat table."""
         if not (self.judge.sheet and self.repeats.scores.cells()):
             return
-        top = self._scored_dim()
+        top = self.judge.scored_dim(self.standings.keys())
         is_curved = self.standings.curvature_standing(top) > policy.BAR
         if top > min(self.judge.sheet.chances) and not is_curved:
             table = self.setting.table.first(policy.EMBEDDED_ROWS)
@@ -117,21 +112,15 @@ class Climb:
 
     def _look_within_the_span(self) -> Plan[None]:
         """Noise blurs near rows, and most of it lies outside the dims that linear cells need."""
-        flat = [cell for cell in self.repeats.scores.cells() if is_linear(cell)]
-        top, by_dim = self.standings.top_dim(), self.judge.by_dim(flat) if flat else {}
-        span = max(by_dim, key=lambda dim: by_dim[dim], default=0)
+        flat, top = self.repeats.scores.linear(), self.standings.top_dim()
+        span = self.judge.scored_dim(flat) if flat else 0
         if top < 2 or not top <= span < flat[-1].dim:
             return
         table = self.setting.table.first(policy.EMBEDDED_ROWS)
         found = yield from call(describe_span, "look within the linear dims")(table, span)
         sheet = None if isinstance(found, Failure) else sheet_dim(found)
-        needed = 0.5 if self.judge.sheet else 0  # a doubtful sheet does not replace another
+        needed = policy.REPLACING_TRUST if self.judge.sheet else 0
         if sheet and sheet.is_sharp and sheet.dim < top and sheet.trust > needed:
             self.judge.sheet, self.judge.may_lower = sheet, True
             if not self.setting.dims:
                 yield from self._close_in()
-
-    def _scored_dim(self) -> int:
-        """The likeliest, before near rows have their say."""
-        by_dim = self.judge.by_dim(self.standings.keys())
-        return max(by_dim, key=lambda dim: by_dim[dim])

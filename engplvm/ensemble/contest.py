@@ -2,14 +2,16 @@
 
 import itertools
 
+import numpy as np
+
 from engplvm.ensemble import policy
+from engplvm.ensemble.charges import per_axis_charge
 from engplvm.ensemble.findings import Cell, Cells
 from engplvm.ensemble.members import Members
 from engplvm.ensemble.repeats import Repeats
 from engplvm.ensemble.setting import Setting
 from engplvm.ensemble.training import Start
 from engplvm.ensemble.weighing import Weighing
-from engplvm.evidence.polish import per_axis_charge
 from engplvm.evidence.proposal import JOINT_SIZE
 from engplvm.evidence.score import CellKey
 from engplvm.gplvm.fit import Fit
@@ -112,7 +114,7 @@ class Contest:
             freed, Start(parent=shared.fit), 2 * policy.HEAT, per_axis=True
         )
         pays = freed.bound - shared.bound > per_axis_charge(cell.dim)
-        if freed.fit and pays and _weakest_axis(freed.fit) < 0.5:
+        if freed.fit and pays and _weakest_axis(freed.fit) < np.mean(policy.FADING):
             yield from self.weighing.polish(cell, freed)
         else:
             cell.members.remove(freed)

@@ -1,12 +1,13 @@
 """The tasks that score a cell on the exact GP."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from engplvm.arrays import Array
 from engplvm.data import TrainingData
-from engplvm.ensemble import policy
+from engplvm.ensemble import charges, policy
 from engplvm.ensemble.searched import Searched
 from engplvm.evidence.annealing import anneal
 from engplvm.evidence.bridge import slope_at
@@ -14,7 +15,7 @@ from engplvm.evidence.columns import fit_levels, fit_noise
 from engplvm.evidence.exact import Exact, Hyperparameters, column_log_likelihoods
 from engplvm.evidence.gaussian import Gaussian
 from engplvm.evidence.mixture import Generation, anneal_generation, draw_generation
-from engplvm.evidence.polish import adjustment, hyperparameters_of, polish
+from engplvm.evidence.polish import hyperparameters_of, polish
 from engplvm.evidence.proposal import joint_mixand
 from engplvm.evidence.target import Target
 from engplvm.gplvm.fit import Fit
@@ -41,13 +42,21 @@ class Pilot:
     hyper: Hyperparameters
     mean: Array  # [N, Q] and
     precision: Array  # [N, Q, Q]: a Gaussian for each row
-    adjustment: float  # from the integral around this mode to the evidence
+    noise_charge: float
     step: float  # of Hamiltonian moves, as the chain tuned it
-    log_evidence: float
+    log_integral: float  # around this mode
     draw: Array  # where the chain ended
 
     def gaussian(self) -> Gaussian:
         return Gaussian(self.mean, self.precision)
+
+    @cached_property
+    def adjustment(self) -> float:
+        return charges.adjustment(self.hyper, self.gaussian(), self.noise_charge)
+
+    @property
+    def log_evidence(self) -> float:
+        return self.log_integral + self.adjustment
 
 
 def score_noise(data: TrainingData, table: Searched) -> float:
@@ -63,16 +72,11 @@ def polish_member(
 ) -> Pilot:
     observed, rng = scored.table.observed(data), np.random.default_rng(seed)
     polished = polish(observed, on_scored_rows(fit), scored.table.coding.units, rounds, rng)
-    target, q, extra = (
-        Target(observed, polished.hyper, scored.prior),
-        polished.q,
-        adjustment(polished),
-    )
+    hyper, q, charge = polished.hyper, polished.q, polished.noise_charge
+    target = Target(observed, hyper, scored.prior)
     chain = anneal(target, q, temperatures, _FIRST_STEP, rng, tune=True)
     draw = chain.latents.astype(np.float32)
-    return Pilot(
-        target.hyper, q.mean, q.precision, extra, chain.step, chain.log_weight + extra, draw
-    )
+    return Pilot(hyper, q.mean, q.precision, charge, chain.step, chain.log_weight, draw)
 
 
 def first_generation(

@@ -11,7 +11,6 @@ from engplvm.ensemble import policy
 from engplvm.evidence.score import CellKey
 from engplvm.gplvm.kernels import kernel_named
 
-_LEAST_LEVEL = 0.1  # shares of what is explained are shares of at least this
 _LEAST_ERROR = 1e-6  # differences below this are rounding
 
 
@@ -45,13 +44,18 @@ class HeldOut:
         self._reference = None
 
     def forget_curved(self) -> None:
-        for cell in self.cells():
-            if not is_linear(cell):
-                del self.by_repeat[cell]
+        for cell in self.curved():
+            del self.by_repeat[cell]
         self._gains, self._reference = {}, None
 
     def cells(self) -> list[CellKey]:
         return sorted(self.by_repeat, key=lambda cell: (cell.dim, cell.kernel))
+
+    def linear(self) -> list[CellKey]:
+        return [cell for cell in self.cells() if is_linear(cell)]
+
+    def curved(self) -> list[CellKey]:
+        return [cell for cell in self.cells() if not is_linear(cell)]
 
     def gain(self, cell: CellKey, over: CellKey | None = None) -> Gain:
         """On the rows that both were tested on. Dim 0, or none, explains nothing."""
@@ -71,7 +75,7 @@ class HeldOut:
 
     def standing(self, rival: CellKey, holder: CellKey) -> float:
         """By how many standard errors the rival gains more than room alone would give it."""
-        gain, level = self.gain(rival, holder), max(self.gain(rival).mean, _LEAST_LEVEL)
+        gain, level = self.gain(rival, holder), max(self.gain(rival).mean, policy.LEAST_LEVEL)
         if is_linear(rival) and is_linear(holder):
             return (gain.mean - policy.LINEAR_TOLERANCE * level) / gain.error
         return (gain.mean - policy.CURVED_TOLERANCE * min(level, 2 * (1 - level))) / gain.error
@@ -84,7 +88,7 @@ class HeldOut:
         # About the least gain that so many values can teach, beside what a typical axis gains.
         spare = max(self.columns - holder.dim - 1, 1)
         faintest = (1.01 - level) * math.sqrt(self.columns / self.rows) / spare
-        unlearnable = faintest / max(level, _LEAST_LEVEL)
+        unlearnable = faintest / max(level, policy.LEAST_LEVEL)
         # Where the repeats differ, a failed search may hide an axis as strong as the last one.
         below = CellKey(holder.kernel, holder.dim - 1)
         if rival.dim == holder.dim + 1 and below in self.by_repeat:

@@ -97,17 +97,8 @@ class Members:
         _record(member, found, self.table)
 
     def fit_linear(self, cells: list[Cell]) -> Plan[None]:
-        if not cells:
-            return
-        found = yield from call(linear_members, "fit the linear members", essential=True)(
-            self.setting.table.first(policy.LEARNED_ROWS),
-            [cell.dim for cell in cells],
-            len(self.table.rows),
-            self.setting.keeps_units,
-        )
-        for place, cell in enumerate(cells):
-            outcome = found if isinstance(found, Failure) else found[place]
-            _record(self.enter(cell, "factors"), outcome, self.table)
+        if cells:
+            yield from self._factor([self.enter(cell, "factors") for cell in cells], self.table)
 
     def finish(self, member: MemberState, sheet: Sheet | None, has_time: bool) -> Plan[None]:
         """The member that embeds the table takes in more rows, and the time if there is one."""
@@ -119,11 +110,7 @@ class Members:
         if setting.sole_dim and not (is_linear and setting.keeps_units):
             yield from self.train(member, None, spec.iterations or policy.SOLE_DIM_ITERATIONS[1])
         elif is_linear:
-            rows = setting.table.first(policy.LEARNED_ROWS)
-            found = yield from call(linear_members, label)(
-                rows, [member.dim], len(table.rows), setting.keeps_units
-            )
-            _record(member, found if isinstance(found, Failure) else found[0], table)
+            yield from self._factor([member], table)
         elif sheet and len(sheet.latents) > len(self.table.rows):
             lent = replace(shape, inducing_points=points)
             _record(member, (yield from call(member_of_sheet, label)(table, lent, sheet)), table)
@@ -140,6 +127,17 @@ class Members:
                 table, shape, member.fit, iterations, self._seed(member)
             )
             _record(member, found_in_time, table)
+
+    def _factor(self, members: list[MemberState], table: Searched) -> Plan[None]:
+        """Fit linear members that hold these rows, though they learn from more."""
+        found = yield from call(linear_members, "fit the linear members", essential=True)(
+            self.setting.table.first(policy.LEARNED_ROWS),
+            [member.dim for member in members],
+            len(table.rows),
+            self.setting.keeps_units,
+        )
+        for place, member in enumerate(members):
+            _record(member, found if isinstance(found, Failure) else found[place], table)
 
     def _seed(self, member: MemberState) -> int:
         identity = member.kernel, member.dim, member.start, member.copy, member.iterations

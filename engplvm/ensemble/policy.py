@@ -43,6 +43,7 @@ MAIN_SHARE = 0.03  # an axis that adds less than this of what is explained is fa
 MAIN_REMAINDER = 0.2  # it is curved and removes this much of what was left
 INSIDE_CLUSTERS = 0.2  # a sheet that explains less of the variance inside them only threads them
 MOST_LOG_ODDS = 6.0  # no comparison is surer, since every search sometimes fails
+LEAST_LEVEL = 0.1  # shares of what is explained are shares of at least this
 LOW_NOISE = 0.15  # below it, pairwise covariances are too rough for a table with gaps
 UNUSED_VARIANCE = 0.9  # rows keep this much of the prior's on an axis that explains nothing
 FAINT_VARIANCE = 0.12  # and this much on one that the sparse bound may wrongly give up
@@ -55,19 +56,28 @@ MOST_MISFIT = 15.0  # nats by which the noise may miss a Gaussian, since a spare
 EVIDENCE_CAP = 4.0  # log odds: enough to settle a weak test, but not to overrule a strong one
 SEARCH_ERROR = 3.0  # nats by which a cell's evidence moves when its search is run again
 # Curved axes share a lengthscale, which a faint one suits badly. An axis that is not there at all
-# loses 25 nats or more, so one that loses under about half of that is real.
-FAINT_CREDIT = 14.0
+# loses about 0.13 nats a row or more, so one that loses under about half of that is real.
+FAINT_CREDIT = 0.07
+ROUGH = 6.0  # nats: a rough kernel that leads by more shows that a spare axis would mimic roughness
+PARAMETER_CHARGE = 2.5  # nats for a fitted one: a posterior about a tenth as wide as the prior
+UNUSED_AXIS_CHARGE = 6.0  # nats, or the evidence would be flat past the true dim
+FADING = 0.35, 0.65  # an axis becomes unused as its rows keep this much of the prior's variance
 IN_REACH = 15.0  # nats behind, within which a short chain may have ranked two cells wrongly
+POLISH_ROUNDS, FIRST_DRAWS, BRIDGE_MOVES = 3, 24, 60  # the effort of each step of a measure
 CHAINS, TEMPERATURES = 3, 14  # of each task that anneals the proposal's draws
 ANNEALING_WORK = 24 * 200**3  # temperatures × Cholesky factors × rows³: costly tables get fewer
 ROUGH_BIAS = 200.0  # nats that annealing may lose on a rough kernel, and bridging win back
+END_OF_PATH = 5.0  # nats that a bridge misses past its last node, toward the exponential kernel
 
 # Neighbours
 
+NEIGHBOUR_ROWS = 50  # with fewer complete rows, no patch is small
+FINE_VALUES = 20  # distinct ones, with which a channel's steps no longer matter
 CLIFF = 3.0  # a fall in a patch's variance this many times chance marks a sheet with no noise
 LEANING = 0.6  # if fewer of the columns lean out of it, it is only a formula among some of them
 WELL_EXPLAINED = 0.75  # past this, further dims that patches show are those of the noise
 FILLED = 0.85  # a flat table that fills this share of its linear dims keeps them all
+REPLACING_TRUST = 0.5  # a second look that is more likely wrong than right leaves the first alone
 NEIGHBOURS_TRUST = 0.95  # the most probability that they move, since they too can be fooled
 
 

@@ -39,7 +39,9 @@ class Evidence:
         for dim in range(rival.dim, holder.dim, -1):
             if ahead := self._speakers(dim, is_linear(rival)):
                 # A dim that was not weighed shares the loss of the one below it, but not its gain.
-                return min(_between_dims(ahead, behind, self.rows), np.inf if dim == rival.dim else 0)
+                return min(
+                    _between_dims(ahead, behind, self.rows), np.inf if dim == rival.dim else 0
+                )
         return 0.0
 
     def _speakers(self, dim: int, flat_only: bool) -> list[Cell]:
@@ -49,14 +51,14 @@ class Evidence:
 def _between_dims(ahead: list[Cell], behind: list[Cell], rows: int) -> float:
     """Each dim speaks by its best cell, among the kernels that both were tried with."""
     shared = {cell.kernel for cell in ahead} & {cell.kernel for cell in behind}
-    rough = max(map(_roughness, (ahead, behind))) - 2 * policy.SEARCH_ERROR if behind else 0
+    rough = max(map(_roughness, (ahead, behind))) - policy.ROUGH if behind else 0
     if any(not is_linear(cell.key) and cell.kernel in shared for cell in ahead):
         ahead, behind = ([c for c in cells if c.kernel in shared] for cells in (ahead, behind))
     is_next = behind and ahead[0].dim == behind[0].dim + 1
     if not is_next or is_linear(ahead[0].key) or is_linear(behind[0].key):
         return _log_odds(ahead, behind)
     # On a rough table a spare axis loses less, since it mimics the roughness.
-    return _log_odds(ahead, behind, max(policy.FAINT_CREDIT * rows / policy.SCORED_ROWS - 2 * max(rough, 0), 0))
+    return _log_odds(ahead, behind, max(policy.FAINT_CREDIT * rows - 2 * max(rough, 0), 0))
 
 
 def _roughness(cells: list[Cell]) -> float:
@@ -92,6 +94,11 @@ class Judge:
         weights = np.array([(self.spec.dim_prior or {}).get(dim, 1.0) for dim in dims])
         weighed = np.maximum(chances, 1e-200) * (weights if weights.any() else 1)
         return dict(zip(dims, (weighed / weighed.sum()).tolist(), strict=True))
+
+    def scored_dim(self, keys: list[CellKey]) -> int:
+        """The likeliest, before near rows have their say."""
+        by_dim = self.by_dim(keys)
+        return max(by_dim, key=lambda dim: by_dim[dim])
 
     def by_tested_cell(self, keys: list[CellKey]) -> dict[CellKey, float]:
         """A curved cell stands for all the curved kernels of its dim."""

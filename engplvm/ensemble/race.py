@@ -20,16 +20,14 @@ def search_cells(
     spec: EnsembleSpec, data: TrainingData, status: Status, prepared: Prepared
 ) -> Plan[Findings]:
     standings = Standings(Setting(spec, prepared, status))
-    looks = yield from Climb(standings).test_dims()
+    yield from Climb(standings).test_dims()
     contest = yield from Race(standings).weigh()
     cell, repeats = standings.embedding_cell(), standings.repeats
     assert cell.best
     sheets = [repeats.tested[cell.dim, r].sheet for r in repeats.best_repeats(cell.dim)]
     has_time = any(kind.use == "time" for kind in data.kinds)
     yield from contest.members.finish(cell.best, next(iter(sheets), None), has_time)
-    return conclude(
-        standings.setting, data, standings.judge, standings.keys(), cell.best, looks, repeats.count
-    )
+    return conclude(standings, data, cell.best)
 
 
 class Race:

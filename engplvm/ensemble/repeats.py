@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from engplvm.ensemble import policy
-from engplvm.ensemble.held_out import HeldOut, is_linear
+from engplvm.ensemble.held_out import HeldOut
 from engplvm.ensemble.repeat_tasks import (
     Fold,
     Tested,
@@ -54,23 +54,28 @@ class Repeats:
 
         return sorted(sorted(r for d, r in self.tested if d == dim), key=shortfall)
 
-    def climb_linear(self, rungs: Sequence[int]) -> Plan[None]:
-        for top in rungs:
-            cells = [cell for cell in self.scores.cells() if is_linear(cell)]
-            may_stop = cells and cells[-1].dim >= self.setting.wanted_dim
-            if may_stop and not (self._still_climbing(cells, 2) and self._may_catch_up(cells)):
-                return
-            yield from self.try_linear(range(1, min(top, self.setting.highest_dim) + 1))
+    def next_linear(self) -> list[int]:
+        """The dims of the next rung, or none if the climb has stopped gaining."""
+        cells, highest = self.scores.linear(), max(self.linear_dims, default=0)
+        may_stop = cells and highest >= self.setting.wanted_dim
+        if may_stop and not (self._still_climbing(cells, 2) and self._may_catch_up(cells)):
+            return []
+        top = next((top for top in policy.LINEAR_LADDER if top > highest), highest)
+        dims = range(highest + 1, min(top, self.setting.highest_dim) + 1)
+        return list(dims) if self.setting.linear else []
 
-    def climb_curved(self, highest: int, rungs: Sequence[Sequence[int]]) -> Plan[None]:
-        for rung in rungs:
-            cells = [cell for cell in self.scores.cells() if not is_linear(cell)]
-            may_stop = self.curved_dims and self.curved_dims[-1] >= self.setting.wanted_dim
-            if may_stop and not (
-                self._still_climbing(cells, 1) and self._curvature_pays(cells[-1])
-            ):
-                return
-            yield from self.try_curved([min(dim, highest) for dim in rung])
+    def next_curved(self, limit: int) -> list[int]:
+        """The same, for curved cells of up to `limit` dims."""
+        cells, highest = self.scores.curved(), max(self.curved_dims, default=0)
+        may_stop = highest >= self.setting.wanted_dim
+        if may_stop and not (self._still_climbing(cells, 1) and self._curvature_pays(cells[-1])):
+            return []
+        rung = next((rung for rung in policy.CURVED_LADDER if rung[-1] > highest), ())
+        dims = {min(dim, limit) for dim in rung if self.may_curve}
+        return sorted(dim for dim in dims if dim > highest)
+
+    def try_dims(self, linear: Sequence[int], curved: Sequence[int]) -> Plan[None]:
+        yield from gather([self.try_linear(linear), self.try_curved(curved)])
 
     def try_linear(self, dims: Sequence[int]) -> Plan[None]:
         if self.setting.linear and (new := sorted(set(dims) - set(self.linear_dims))):
@@ -102,7 +107,7 @@ class Repeats:
         added, self.count = range(self.count, 2 * self.count), 2 * self.count
         bent = [dim for dim in self.curved_dims if dim in dims and curved]
         plans = [self._curved(repeat, bent) for repeat in added if bent]
-        flat = [cell for cell in self.scores.cells() if is_linear(cell) and cell.dim in dims]
+        flat = [cell for cell in self.scores.linear() if cell.dim in dims]
         for repeat in range(self._linear_count):
             if new := [cell.dim for cell in flat if repeat not in self.scores.by_repeat[cell]]:
                 plans.append(self._linear(repeat, new))
@@ -127,7 +132,7 @@ class Repeats:
         return reach > max(map(explained, self.scores.cells()))
 
     def _curvature_pays(self, cell: CellKey) -> bool:
-        flat = [c for c in self.scores.cells() if is_linear(c) and c.dim == cell.dim]
+        flat = [c for c in self.scores.linear() if c.dim == cell.dim]
         return not flat or self.scores.standing(cell, flat[0]) > 0
 
     def _sum_the_rest(self) -> Plan[None]:

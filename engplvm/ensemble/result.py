@@ -8,11 +8,11 @@ from engplvm.data import TrainingData
 from engplvm.ensemble import policy
 from engplvm.ensemble.findings import Cell, Findings, MemberState
 from engplvm.ensemble.held_out import HeldOut, is_linear
-from engplvm.ensemble.posterior import Judge
 from engplvm.ensemble.profile import dimension_profile, main_dims
 from engplvm.ensemble.setting import Setting
 from engplvm.ensemble.shape import Looks
 from engplvm.ensemble.sheets import dependence
+from engplvm.ensemble.standings import Standings
 from engplvm.ensemble.wording import summary, warnings
 from engplvm.evidence.score import CellKey
 from engplvm.gplvm.formulas import Formula
@@ -20,15 +20,9 @@ from engplvm.gplvm.relations import Relation
 from engplvm.runtime.records import Record
 
 
-def conclude(
-    setting: Setting,
-    data: TrainingData,
-    judge: Judge,
-    keys: list[CellKey],
-    best: MemberState,
-    looks: Looks,
-    repeats: int,
-) -> Findings:
+def conclude(standings: Standings, data: TrainingData, best: MemberState) -> Findings:
+    setting, judge, looks = standings.setting, standings.judge, standings.looks
+    keys, repeats = standings.keys(), standings.repeats.count
     cells, result, scores = [judge.cells[key] for key in keys], judge.fields(keys), judge.held_out
     members = [m for cell in judge.cells.at() for m in sorted(cell.members, key=lambda m: m.start)]
     for cell, described in zip(cells, result["cells"], strict=True):
@@ -37,14 +31,13 @@ def conclude(
         for member in cell.members:
             share = member.share if cell.pilot else member is cell.best
             member.weight = share * described["probability"]
-    winner, by_scores = CellKey(**result["best"]), judge.by_dim(keys)
-    scored_dim = max(by_scores, key=lambda dim: by_scores[dim])
+    winner, scored_dim = CellKey(**result["best"]), judge.scored_dim(keys)
     overruled = scored_dim != winner.dim
     derived: list[Relation | Formula] = [
         *setting.prepared.coding.relations,
         *setting.prepared.formulas,
     ]
-    assert best.fit
+    assert best.fit and looks
     result |= {
         "shape": _shape(setting, winner, looks, overruled),
         "main_dims": winner.dim if overruled else main_dims(scores, winner),

@@ -15,10 +15,8 @@ from engplvm.evidence.neighbours import (
     within_span,
 )
 from engplvm.evidence.separation import cluster_rows, share_between
+from engplvm.gplvm.coding import scores_of
 from engplvm.gplvm.starts import principal_scores
-
-_FEWEST_ROWS = 50
-_FINE_VALUES = 20  # distinct ones, with which a channel's steps no longer matter
 
 
 @dataclass(frozen=True)
@@ -31,16 +29,17 @@ class Looks:
 
 
 def describe_rows(data: TrainingData, table: Searched) -> Looks:
-    scores = table.scores(data)
+    cells = table.cells(data)
+    scores = scores_of(cells, table.coding.owners)
     first = filled(scores[: policy.MEMBER_ROWS])
     axes = principal_scores(first, min(first.shape[1], 10))
     distinct = np.sum(np.diff(np.sort(scores[: policy.MEMBER_ROWS], axis=0), axis=0) > 0, axis=0)
-    is_fine = bool(np.mean(distinct >= min(_FINE_VALUES, len(first) // 3)) > 0.9)
+    is_fine = bool(np.mean(distinct >= min(policy.FINE_VALUES, len(first) // 3)) > 0.9)
     complete = _complete_rows(scores)
-    enough = is_fine and len(complete) >= _FEWEST_ROWS and scores.shape[1] > 1
+    enough = is_fine and len(complete) >= policy.NEIGHBOUR_ROWS and scores.shape[1] > 1
     neighbourhoods = describe_neighbourhoods(complete) if enough else None
     # A few columns of levels put the rows on a grid, whose gaps lie between no clusters.
-    inside = (1 - table.first(len(first)).cells(data).told).clip(0) * axes.shape[1] / first.shape[1]
+    inside = (1 - cells[: len(first)].told).clip(0) * axes.shape[1] / first.shape[1]
     blurred = first + np.sqrt(inside) * np.random.default_rng(0).normal(size=first.shape)
     cluster = cluster_rows(principal_scores(blurred, axes.shape[1]))
     between, sketch = share_between(first, cluster), axes[:, :2] / axes[:, 0].std()

@@ -2,7 +2,6 @@
 
 from engplvm.ensemble import policy
 from engplvm.ensemble.findings import Cell, Cells
-from engplvm.ensemble.held_out import is_linear
 from engplvm.ensemble.posterior import Judge
 from engplvm.ensemble.repeats import Repeats
 from engplvm.ensemble.setting import Setting
@@ -62,7 +61,7 @@ class Standings:
     def curvature_standing(self, dim: int) -> float:
         """Of the lead kernel over the linear one, at the nearest dim where both were tested."""
         scores, linear = self.repeats.scores, self.setting.linear
-        curved = [key for key in scores.cells() if not is_linear(key) and key.dim <= dim]
+        curved = [key for key in scores.curved() if key.dim <= dim]
         if not (curved and linear and CellKey(linear, dim) in scores.by_repeat):
             return float("inf") if self.repeats.may_curve else -float("inf")
         return scores.standing(curved[-1], CellKey(linear, dim))

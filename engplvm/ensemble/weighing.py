@@ -31,11 +31,6 @@ from engplvm.runtime.calls import call, gather
 from engplvm.runtime.search import Plan
 from engplvm.runtime.tasks import Failure, seed_for
 
-_POLISH_ROUNDS = 3
-_FIRST_DRAWS = 24
-_BRIDGE_MOVES = 60
-_END_OF_PATH = 5.0  # nats lost past the last node toward a kernel with no derivative
-
 
 @dataclass(frozen=True)
 class Proposal:
@@ -79,7 +74,7 @@ class Weighing:
                 self.scored,
                 proposal.mixands,
                 proposal.weights,
-                _FIRST_DRAWS if from_priors else policy.CHAINS,
+                policy.FIRST_DRAWS if from_priors else policy.CHAINS,
                 0 if from_priors else temperatures,
                 joint,
                 self._seed("second", cell),
@@ -112,7 +107,7 @@ class Weighing:
         more rugged. A path between two kernels has no such distance to cover.
         """
         assert smooth.pilot and smooth.estimate and rough.pilot and rough.estimate
-        moves = self.setting.scaled(_BRIDGE_MOVES, 10)
+        moves = self.setting.scaled(policy.BRIDGE_MOVES, 10)
         found = yield from gather(
             call(bridge_slope, _label(rough))(
                 self.scored, smooth.pilot, rough.pilot.hyper, t, moves, self._seed(t, rough)
@@ -122,7 +117,7 @@ class Weighing:
         slopes = [slope for slope in found if not isinstance(slope, Failure)]
         if len(slopes) == len(NODES):
             gains, errors = np.transpose(slopes) / len(NODES)
-            gain = gains.sum() - _END_OF_PATH * (kernel_named(rough.kernel).smoothness < 1)
+            gain = gains.sum() - policy.END_OF_PATH * (kernel_named(rough.kernel).smoothness < 1)
             error = math.hypot(smooth.estimate.standard_error, *errors)
             rough.estimate = Estimate(smooth.log_evidence + gain, error, smooth.estimate.ess)
             rough.estimator = "bridged"
@@ -132,7 +127,7 @@ class Weighing:
         assert cell.polished and cell.pilot
         members = list(dict.fromkeys([cell.polished, *cell.ranked()]))[: policy.FOLDS]
         fits = [on_scored_rows(member.fit) for member in members if member.fit]
-        count = self.setting.scaled(_FIRST_DRAWS, 8)
+        count = self.setting.scaled(policy.FIRST_DRAWS, 8)
         first = yield from call(first_generation, _label(cell))(
             self.scored, fits, count, self._seed("first", cell)
         )
@@ -152,7 +147,7 @@ class Weighing:
         ]
         entries.sort(key=lambda entry: -entry[0].log_evidence)
         weights = np.exp(normalised(np.array([pilot.log_evidence for pilot, _ in entries])))
-        kept = int(np.sum(weights > 1 / _FIRST_DRAWS))
+        kept = int(np.sum(weights > 1 / policy.FIRST_DRAWS))
         mixands, shares = (
             [pilot for pilot, _ in entries[:kept]],
             np.array([s for _, s in entries[:kept]]),
@@ -161,7 +156,7 @@ class Weighing:
         return Proposal(members, first, mixands, weights[:kept] / weights[:kept].sum(), shares)
 
     def _polish(self, cell: Cell, fit: Fit, brief: bool) -> Plan[Pilot | Failure]:
-        rounds = 1 if brief else self.setting.scaled(_POLISH_ROUNDS, 1)
+        rounds = 1 if brief else self.setting.scaled(policy.POLISH_ROUNDS, 1)
         temperatures = 3 if brief else self.setting.scaled(policy.TEMPERATURES, 3)
         return call(polish_member, _label(cell))(
             self.scored, fit, rounds, temperatures, self._seed("polish", cell)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from engplvm.arrays import Array
-from engplvm.evidence.columns import fit_levels, fit_noise, level_charge
+from engplvm.evidence.columns import fit_levels, fit_noise
 from engplvm.evidence.exact import Exact, Hyperparameters
 from engplvm.evidence.gaussian import Gaussian, curvature
 from engplvm.gplvm.fit import Fit
@@ -15,10 +15,6 @@ from engplvm.gplvm.observed import Observed
 _STEPS_A_ROUND = 10
 _MEAN_RATE = 0.3
 _HYPER_RATE = 0.06
-
-PARAMETER_CHARGE = 2.5  # nats: a posterior about a tenth as wide as the prior
-_UNUSED_AXIS_CHARGE = 6.0
-_FADING = 0.35, 0.65  # an axis is unused as its rows keep this much of the prior's variance
 
 
 @dataclass(frozen=True)
@@ -93,25 +89,6 @@ class Adam:
         self.second = 0.9 * self.second + 0.1 * gradient**2
         size = np.sqrt(self.second / (1 - 0.9**self.steps)) + 1e-6
         return self.first / (1 - 0.7**self.steps) / size
-
-
-def per_axis_charge(dim: int) -> float:
-    """Lengthscales along fitted axes are a whole metric, less the one shared scale."""
-    return PARAMETER_CHARGE * (dim * (dim + 1) / 2 - 1)
-
-
-def adjustment(polished: Polished) -> float:
-    """What to add to the log integral around one mode, at fitted hyperparameters."""
-    hyper, (rows, dim) = polished.hyper, polished.q.mean.shape
-    charge = polished.noise_charge + level_charge(hyper.level)
-    charge += PARAMETER_CHARGE * (2 + len(hyper.shape))
-    if len(hyper.lengthscales) > 1:
-        charge += per_axis_charge(dim)
-    # A cell claims that all its axes matter, and one that does not has no rotations to count.
-    unused = np.interp(np.linalg.eigvalsh(polished.q.mean_covariance()), _FADING, (0, 1)).sum()
-    dims = np.arange(dim + 1)
-    rotations = np.interp(dim - unused, dims, [log_rotations(rows, used) for used in dims])
-    return float(rotations - charge - _UNUSED_AXIS_CHARGE * unused)
 
 
 def log_rotations(rows: int, dim: int) -> float:

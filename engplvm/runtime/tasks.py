@@ -16,7 +16,7 @@ from engplvm.runtime import records
 
 # Raise it whenever a task may give another result for the same arguments. It is part of every key,
 # so a job that restarts or extends another never takes a result from an earlier method.
-METHOD_VERSION = 2
+METHOD_VERSION = 3
 
 
 @dataclass(frozen=True)
