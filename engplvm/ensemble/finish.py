@@ -86,7 +86,8 @@ class _Ending:
         embedding, supervised = yield from both(self._embed(), self._supervise())
         members = self.predictors.answerers | {SHEET: embedding.member} | supervised.members
         tests = self.predictors.tests | {SHEET: embedding.tested}
-        tried, supervisor = (self._units, self.predictors.groundwork.trial), supervised.supervisor
+        tried = self._shared_units, self.predictors.groundwork.trial
+        supervisor = supervised.supervisor
 
         def judge() -> Plan[tuple[Predictor, RowAnswers]]:
             """None of this needs the stack, which only fills gaps."""
@@ -107,7 +108,8 @@ class _Ending:
             seen = replace(predictor, ordinary=weighed.seen)
             return predictor, (yield from self._answer_rows(seen, supervisor))
 
-        stacking = need(stack_answerers, "weigh the answerers' fills")(*tried, tests)
+        untested = None if len(embedding.tested.expected) else embedding.member
+        stacking = need(stack_answerers, "weigh the answerers' fills")(*tried, tests, untested)
         (predictor, training), stack = yield from both(judge(), stacking)
         answerers = {name: members[name] for name in sorted({*predictor.answerers, *stack.weights})}
         predictor = replace(predictor, answerers=answerers, stack=stack)
@@ -147,15 +149,15 @@ class _Ending:
         }
 
     def _embed(self) -> Plan[Embedding]:
-        fit, units, trial = self._best.fit, self._units, self.predictors.groundwork.trial
+        fit, units, trial = self._best.fit, self._shared_units, self.predictors.groundwork.trial
         assert fit
         rows, seed = self.prepared.rows, seed_for(self.spec.seed, "embedding")
-        count = grown_rows(len(rows), len(units.spread), len(self.data.columns))
+        count = grown_rows(len(rows), len(self._units.spread), len(self.data.columns))
         first = rows[: max(count, len(fit.mean))]
         has_more, sums = len(first) < len(rows), None
         sheet = yield from need(grow_sheet, "grow the embedding")(units, first, fit, seed, has_more)
         if has_more:
-            model = shared(units), shared(sheet)
+            model = units, shared(sheet)
             parts = yield from gather(
                 need(sum_shard, f"learn from shard {index + 1} of the rows")(
                     *model, np.sort(rows[start:stop]), seed_for(seed, index)
@@ -219,6 +221,10 @@ class _Ending:
     @property
     def _units(self) -> Units:
         return self.predictors.groundwork.units
+
+    @functools.cached_property
+    def _shared_units(self) -> Units:
+        return shared(self._units)
 
     @property
     def _best(self) -> MemberState:

@@ -27,6 +27,7 @@ _CODED_ROWS, _CODED_VALUES = 50_000, 20_000_000
 _MEASURED_ROWS = 12_000  # are enough where no column has a rare level, count or zero to miss
 _RECODED_VALUES = 2_000_000
 _CHECKED_ROWS = 20_000  # for strays. No member sees a row past these without many others.
+_STRAY_COLUMNS = 1500  # show a very wide table's strays, so that all are coded only once
 _REFERENCE_ROWS = 300
 _NEIGHBOUR = 4
 _STRAY_DISTANCE = 1.5  # times the typical distance between two rows
@@ -63,22 +64,27 @@ def prepare_table(
     if not _repeat_by_chance(data.values[rows[:_REFERENCE_ROWS]][:, features], len(rows)):
         rows = rows[np.sort(np.unique(digests[rows], return_index=True)[1])]
 
-    def coded(rows: Array) -> tuple[Array, Coding]:
+    def coded(rows: Array, left_out: Array) -> tuple[Array, Coding, Array]:
         sample = _sample(data.values, rows, _coded_rows(data, ends), features, ends)
+        sample[:, left_out] = np.nan
         fixed = _in_own_units(data, sample, scaling, typed)
-        return sample, fit_coding(sample, data.kinds, find_size=find_size, fixed=fixed)
+        coding = fit_coding(sample, data.kinds, find_size=find_size, fixed=fixed)
+        return sample, coding, _most_telling(coding, sample[: 3 * _REFERENCE_ROWS])
 
-    sample, coding = coded(rows)
-    searched = _most_telling(coding, sample[: 3 * _REFERENCE_ROWS])
+    # Among many rows strays move nothing, and a large table is costly to code again.
+    is_large = len(rows) * len(features) > _RECODED_VALUES
+    is_swayed = len(rows) < (3 if is_large else 10) * _REFERENCE_ROWS
+    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(features))
+    is_previewed = is_swayed and len(shuffled) > 3 * _STRAY_COLUMNS
+    sample, coding, searched = coded(
+        rows, shuffled[_STRAY_COLUMNS:] if is_previewed else shuffled[:0]
+    )
     narrow, checked = coding.only(searched), rows[:_CHECKED_ROWS]
     blocks = np.array_split(checked, len(checked) // len(sample) + 1)
     stray = np.flatnonzero(_strays(np.vstack([narrow.scores(data.values[b]) for b in blocks])))
     strays, rows = np.sort(rows[stray]), np.delete(rows, stray)
-    # Among many rows they moved nothing, and a large table is costly to code again.
-    many = (3 if sample.size > _RECODED_VALUES else 10) * _REFERENCE_ROWS
-    if len(strays) and len(rows) < many:
-        sample, coding = coded(rows)
-        searched = _most_telling(coding, sample[: 3 * _REFERENCE_ROWS])
+    if is_previewed or (len(strays) and is_swayed):
+        sample, coding, searched = coded(rows, shuffled[:0])
     formulas = find_formulas(sample[: 3 * _REFERENCE_ROWS], np.unique(coding.owners))
     searched = np.setdiff1d(searched, [formula.column for formula in formulas]).astype(int)
     np.random.default_rng(seed).shuffle(rows[: len(checked) - len(strays)])

@@ -129,7 +129,10 @@ def finish_embedding(
         )
 
     tried, understudy = data.values[trial.rows], functools.cache(without) if anchored else without
-    tested = trial.test(units.coded(tried), member, understudy)
+    # With no understudies to share, its fills can wait for the task that weighs them.
+    tested = (trial.hiding_nothing() if is_unswayed else trial).test(
+        units.coded(tried), member, understudy
+    )
     clock = measured_clock(units, tried, trial.folds, understudy)
     described = values[: max(_DESCRIBED_CELLS // values.shape[1], 200)]
     alignment = Alignment.fit(sheet.latents[:, anchored:], units.regressors(values))

@@ -17,6 +17,7 @@ Z_95 = float(ndtri(0.975))
 
 _EVEN_CELLS = 10  # the weight of the belief that the answerers are equally good
 _POOLED_CELLS = 100  # and of the belief that a column is like the others
+_FEWEST_CELLS = 10  # a column with no more would hardly move the others' weights
 _AIMED_AT = 0.96  # the stack is tuned on the same cells, so it covers about a point less of others
 _HIGHEST_AIM = 0.98
 _REACHES = 1.2, 4.0
@@ -87,15 +88,19 @@ def _weights(errors: Array, owners: Array) -> Array:
     lumpiness = _lumpiness(errors**2 * scales[column_of])
     grams, counts = grams / lumpiness, counts / lumpiness
     pooled = (grams.sum(axis=0) + _EVEN_CELLS * np.eye(len(errors))) / max(counts.sum(), 1)
-    found = np.empty((len(columns), len(errors)))
-    for column, gram in enumerate(grams + _POOLED_CELLS * pooled):
-        sizes, axes = np.linalg.eigh(gram / np.trace(gram))
-        design = np.vstack(
-            [np.sqrt(np.maximum(sizes, 1e-12))[:, None] * axes.T, np.ones(len(gram))]
-        )
-        # The error is homogeneous in the weights, so fixing their sum can wait until after the fit.
-        found[column] = nnls(design, np.r_[np.zeros(len(gram)), 1.0])[0]
-    return (found / found.sum(axis=1, keepdims=True))[column_of].T
+    found = np.tile(_least_error(pooled), (len(columns), 1))
+    for column in np.flatnonzero(counts > _FEWEST_CELLS):
+        found[column] = _least_error(grams[column] + _POOLED_CELLS * pooled)
+    return found[column_of].T
+
+
+def _least_error(gram: Array) -> Array:
+    """Weights that are not negative and sum to 1, from the products of the errors."""
+    sizes, axes = np.linalg.eigh(gram / np.trace(gram))
+    design = np.vstack([np.sqrt(np.maximum(sizes, 1e-12))[:, None] * axes.T, np.ones(len(gram))])
+    # The error is homogeneous in the weights, so fixing their sum can wait until after the fit.
+    weights = nnls(design, np.r_[np.zeros(len(gram)), 1.0])[0]
+    return weights / weights.sum()
 
 
 def _lumpiness(squares: Array) -> float:
@@ -146,14 +151,18 @@ def _reaches(belief: Belief, cells: Cells, coarseness: Array) -> Array:
     apart = np.abs(np.clip(belief.mean, cells.low, cells.high) - belief.mean)
     distances = apart / np.where(cells.present, belief.sd, 1)
 
-    def drawn_toward(usual: float, sample: Array) -> float:
-        sample = sample[~np.isnan(sample)]
-        # Intervals stop at the range of the n values that were seen, and 2 in n new ones do not.
-        aim = min(_AIMED_AT + 2 / max(len(sample), 1), _HIGHEST_AIM)
-        own = np.clip(np.quantile(sample, aim), *_REACHES) if len(sample) else usual
-        return float(usual * (own / usual) ** (len(sample) / (len(sample) + _POOLED_CELLS)))
-
     coarse = coarseness > _COARSE
-    usual = [drawn_toward(Z_95, distances[:, coarse == kind]) for kind in (False, True)]
-    pairs = zip(coarse.tolist(), distances.T, strict=True)
-    return np.array([drawn_toward(usual[kind], sample) for kind, sample in pairs])
+    usual = [_drawn_toward(Z_95, distances[:, coarse == kind].reshape(-1, 1)) for kind in (0, 1)]
+    return _drawn_toward(np.where(coarse, usual[1], usual[0]), distances)
+
+
+def _drawn_toward(usual: Array | float, distances: Array) -> Array:
+    """[C]: a high quantile of each column of distances [N, C], which has gaps."""
+    counts, columns = np.sum(~np.isnan(distances), axis=0), np.arange(distances.shape[1])
+    # Intervals stop at the range of the n values that were seen, and 2 in n new ones do not.
+    aim = np.minimum(_AIMED_AT + 2 / np.maximum(counts, 1), _HIGHEST_AIM)
+    share, below = np.modf(aim * np.maximum(counts - 1, 0))
+    ordered = np.pad(np.nan_to_num(np.sort(distances, axis=0)), [(0, 2), (0, 0)])
+    low, high = (ordered[below.astype(int) + step, columns] for step in (0, 1))
+    own = np.clip(low + share * (high - low), *_REACHES)
+    return usual * (own / usual) ** (counts / (counts + _POOLED_CELLS))

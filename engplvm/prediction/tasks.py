@@ -3,7 +3,7 @@
 Each takes `rows` of the table in their shuffled order, and tests its answerer on the trial.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from engplvm.prediction.linear import LinearModel, fit_linear
 from engplvm.prediction.local import Moments, Patchwork, first_moments
 from engplvm.prediction.outliers import Jury, Ordinary
 from engplvm.prediction.projection import Opinion
+from engplvm.prediction.sheets import SheetModel
 from engplvm.prediction.stacking import Stack, fit_stack
 from engplvm.prediction.trial import Tested, Trial, folds_of
 from engplvm.prediction.units import Units
@@ -132,9 +133,16 @@ def weigh_answerers(
 
 
 def stack_answerers(
-    data: TrainingData, units: Units, trial: Trial, tests: dict[str, Tested]
+    data: TrainingData,
+    units: Units,
+    trial: Trial,
+    tests: dict[str, Tested],
+    sheet: SheetModel | None,
 ) -> Stack:
-    """All the answerers fill gaps."""
-    rows = units.coded(data.values[trial.rows[trial.refilled]])
+    """All the answerers fill gaps. The `sheet` is given if its fills have yet to be tested."""
+    rows = units.coded(data.values[trial.rows])
+    if sheet:
+        expected, variance = trial.refill(rows, sheet, slice(None))
+        tests = tests | {SHEET: replace(tests[SHEET], expected=expected, variance=variance)}
     refills = {name: trial.refills(tested) for name, tested in tests.items()}
-    return fit_stack(refills, rows.hiding(~trial.hidden), units)
+    return fit_stack(refills, rows.take(trial.refilled).hiding(~trial.hidden), units)

@@ -63,13 +63,21 @@ class Trial:
         for fold in self.tried_folds:
             understudy, own = without(fold), self.folds[self.refilled] == fold
             held.append(_brief(opinion_of(understudy, rows.take(self.folds == fold))))
-            hidden = self.hidden[own]
-            opinion = opinion_of(understudy, rows.take(self.refilled[own]).hiding(hidden))
-            refills.append([opinion.expected[hidden], opinion.variance[hidden]])
+            refills.append(self.refill(rows, understudy, own))
         seen = (
             held[0] if understudy is answerer and not fold else _brief(opinion_of(answerer, rows))
         )
         return Tested(join(held), seen, *np.hstack(refills))
+
+    def refill(self, rows: Coded, answerer: Answerer, some: Array | slice) -> Array:
+        """[2, cells]: the mean and variance of the hidden cells in `some` of the refilled rows."""
+        if not len(hidden := self.hidden[some]):
+            return np.zeros((2, 0))
+        opinion = opinion_of(answerer, rows.take(self.refilled[some]).hiding(hidden))
+        return np.array([opinion.expected[hidden], opinion.variance[hidden]])
+
+    def hiding_nothing(self) -> "Trial":
+        return replace(self, refilled=self.refilled[:0], hidden=self.hidden[:0])
 
     def refills(self, tested: Tested) -> Opinion:
         """[R, C], with 0 where nothing was hidden."""
