@@ -21,15 +21,26 @@ def dimension_profile(scores: HeldOut, highest: int) -> list[Record]:
 
 def main_dims(scores: HeldOut, best: CellKey) -> int:
     """The last axis up to the best dim that is not faint."""
-    alike = [cell for cell in scores.cells() if is_linear(cell) == is_linear(best)]
+    is_bent = _is_bent(scores, best)
+    alike = scores.curved() if is_bent else scores.linear()
     levels = {cell.dim: scores.explained(cell) for cell in alike if cell.dim <= best.dim}
     if best.dim not in levels:
         return best.dim
     main, before, last = min(best.dim, 1), 0.0, 0
     for dim, level in levels.items():
         gain = (level - before) / (dim - last)
-        is_curved_detail = not is_linear(best) and gain > policy.MAIN_REMAINDER * (1 - before)
+        is_curved_detail = is_bent and gain > policy.MAIN_REMAINDER * (1 - before)
         if gain > policy.MAIN_SHARE * levels[best.dim] or is_curved_detail:
             main = dim
         before, last = max(before, level), dim
     return main
+
+
+def _is_bent(scores: HeldOut, best: CellKey) -> bool:
+    """If the linear cell of its dim is nearly as good, chance picks which of the two wins."""
+    curved, flat = (
+        [scores.explained(cell) for cell in cells if cell.dim == best.dim]
+        for cells in (scores.curved(), scores.linear())
+    )
+    is_alike = curved and flat and flat[0] > (1 - policy.MAIN_SHARE) * curved[0]
+    return not (is_linear(best) or is_alike)

@@ -87,4 +87,4 @@ class Standings:
         if latent is not None:
             embedding = {"rows": rows[: len(latent)].tolist(), "latent": latent.round(3).tolist()}
             fields["embedding"] = embedding
-        self.setting.status.provisional = fields
+        self.setting.status.provisional = (self.setting.status.provisional or {}) | fields
