@@ -54,7 +54,7 @@ class Aggregator:
         self._active: dict[str, ActiveJob] = {}
         self._unrecorded: dict[str, Record] = {}  # endings that the disk has not taken yet
         self._send: Callable[[object], None] = lambda message: None
-        self._shared: set[str] = set()
+        self._shared: dict[str, set[str]] = {}  # by job whose rows the driver has: its parcels
         self._slots = self._busy = 0
         self._demand: messages.Demand | None = None
         self._stopping = False
@@ -171,8 +171,9 @@ class Aggregator:
             with self._advancing(job.id):
                 if job.id not in self._shared:
                     self._send(messages.Share(job.id, job.files.data.read_bytes))
-                    self._shared.add(job.id)
-                self._send(messages.Run(job.id, job.next_task()))
+                task, sent = job.next_task(), self._shared.setdefault(job.id, set())
+                self._send(messages.Run(job.id, task.without(sent)))
+                sent.update(parcel.digest for parcel in task.parcels.values())
                 self._busy += 1
         jobs = self._active.values()
         demand = messages.Demand(
@@ -207,7 +208,7 @@ class Aggregator:
             for key in job.running:
                 self._send(messages.Abort(job_id, key))
             self._send(messages.Forget(job_id))
-            self._shared.discard(job_id)
+            self._shared.pop(job_id, None)
         self._unrecorded[job_id] = ending
         self._active.pop(job_id, None)
         with suppress(ValueError):

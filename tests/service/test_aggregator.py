@@ -9,7 +9,7 @@ import pytest
 
 from engplvm.runtime import records
 from engplvm.runtime.search import Search
-from engplvm.runtime.tasks import Failure, task_for
+from engplvm.runtime.tasks import Failure, Parcel, task_for
 from engplvm_services import active_job
 from engplvm_services.aggregator import Aggregator
 from engplvm_services.cluster import Connected, Disconnected
@@ -83,6 +83,22 @@ def bench(tmp_path, monkeypatch):
     yield bench
     bench.aggregator.stop()
     bench.store.close()
+
+
+def test_a_shared_argument_goes_to_each_driver_once(bench, monkeypatch):
+    parcel = Parcel.of(5)
+
+    def plan(_status):
+        yield [task_for(pow, "raise", False, (parcel, modulus), {}) for modulus in (2, 3)]
+
+    monkeypatch.setattr(active_job, "start_search", lambda *_: Search(plan))
+    bench.start(slots=2)
+    bench.submit()
+    for _driver in range(2):
+        sent = [bench.next().task.parcels["exp"].content for _ in range(2)]
+        assert sent == [parcel.content, b""]
+        bench.aggregator.post(Disconnected())
+        bench.connect(slots=2)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -2,6 +2,7 @@
 
 import gc
 import os
+from dataclasses import replace
 
 import ray
 
@@ -26,10 +27,14 @@ class Worker:
     def run(
         self, job_id: str, shared: list[ray.ObjectRef], task: tasks.Task
     ) -> bytes | tasks.Failure:
-        """The data's reference comes in a list, so that Ray fetches it only when asked to."""
+        """The data and the task's parcels come in a list, so that Ray fetches them when asked."""
         if job_id not in self._data:
             self._data[job_id] = ray.get(shared[0])
-        return tasks.execute(task, self._data[job_id])
+        parcels = {
+            name: replace(parcel, content=ray.get(reference))
+            for (name, parcel), reference in zip(task.parcels.items(), shared[1:], strict=True)
+        }
+        return tasks.execute(replace(task, parcels=parcels), self._data[job_id])
 
     def forget(self, job_id: str) -> None:
         self._data.pop(job_id, None)

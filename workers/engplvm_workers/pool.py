@@ -1,5 +1,6 @@
 """A pool of actors that follows the demand for it and the size of the cluster."""
 
+import functools
 import logging
 import math
 import textwrap
@@ -18,7 +19,7 @@ from ray.exceptions import ActorUnavailableError, OutOfMemoryError, RayError
 
 from engplvm.data import TrainingData
 from engplvm.runtime import records
-from engplvm.runtime.tasks import Failure
+from engplvm.runtime.tasks import Failure, Task
 from engplvm_workers import messages
 from engplvm_workers.actor import Worker
 from engplvm_workers.restarts import Restarts
@@ -27,6 +28,7 @@ logger = logging.getLogger(__name__)
 
 _ABORT_GRACE_SECONDS = 2  # most tasks end sooner than a new actor starts
 _FIRST_ACTORS = 4  # a job's first stage may be one task: start actors for its second meanwhile
+_ROWS = "rows"
 
 
 @dataclass(eq=False)
@@ -75,7 +77,8 @@ class Pool:
         self._worker_class: Any = ray.remote(num_cpus=1)(Worker)
         self._actors: list[Actor] = []
         self._queue: deque[messages.Run] = deque()
-        self._shared: dict[str, ray.ObjectRef | Failure] = {}
+        # By job: its rows, and its tasks' parcels by their digests.
+        self._shared: dict[str, dict[str, ray.ObjectRef | Failure]] = {}
         self._restarts = Restarts()
         self._nodes = _live_nodes()
         self._demand = messages.Demand(0, warm=False)
@@ -86,14 +89,11 @@ class Pool:
     def handle(self, event: object) -> None:
         match event:
             case messages.Share(job_id, read):
-                self._shared[job_id] = _share(read)
+                self._shared[job_id] = {_ROWS: _share(lambda: records.read(read(), TrainingData))}
             case messages.Forget(job_id):
                 self._forget(job_id)
             case messages.Run(job_id, task):
-                if isinstance(failure := self._shared[job_id], Failure):
-                    self._send(messages.Finished(job_id, task.key, failure))
-                else:
-                    self._queue.append(event)
+                self._accept(job_id, task)
             case messages.Abort(job_id, key):
                 self._abort(job_id, key)
             case messages.Demand():
@@ -121,6 +121,21 @@ class Pool:
             self._requested = wanted
         self._send(messages.ClusterState(self._nodes, [a.describe() for a in self._actors]))
 
+    def _accept(self, job_id: str, task: Task) -> None:
+        shared = self._shared[job_id]
+        for parcel in task.parcels.values():
+            if parcel.content:
+                shared[parcel.digest] = _share(functools.partial(bytes, parcel.content))
+        run = messages.Run(job_id, task.without(shared))
+        if failures := [each for each in self._needs(run) if isinstance(each, Failure)]:
+            self._send(messages.Finished(job_id, task.key, failures[0]))
+        else:
+            self._queue.append(run)
+
+    def _needs(self, run: messages.Run) -> list[ray.ObjectRef | Failure]:
+        names = [_ROWS, *(parcel.digest for parcel in run.task.parcels.values())]
+        return [self._shared[run.job_id][name] for name in names]
+
     def _resize(self) -> None:
         """Keep as many actors as were wanted at any time in the last idle period."""
         now = time.monotonic()
@@ -145,7 +160,7 @@ class Pool:
                 if _died_idle(actor):
                     continue  # until the next tick removes it
                 run = actor.run = self._queue.popleft()
-                shared = [self._shared[run.job_id]]
+                shared = self._needs(run)
                 actor.jobs.add(run.job_id)
                 actor.has_worked = True
                 self._await(actor, actor.handle.run.remote(run.job_id, shared, run.task))
@@ -208,10 +223,10 @@ def withdraw_demand() -> None:
         request_resources(num_cpus=0)
 
 
-def _share(read: Callable[[], bytes]) -> ray.ObjectRef | Failure:
+def _share(make: Callable[[], object]) -> ray.ObjectRef | Failure:
     """Ray sends it to a node once, where all the actors read the same arrays."""
     try:
-        return ray.put(records.read(read(), TrainingData))
+        return ray.put(make())
     except (OSError, RayError) as error:
         return Failure(str(error))
 
