@@ -22,7 +22,8 @@ from engplvm.specs import parse_spec
 from engplvm.tables import as_table, training_rows
 
 DIM, WAVES, BLOCK_VALUES = 3, 100, 2_000_000
-SPEC, NEW_ROWS = parse_spec({}), 1000
+SPEC, NEW_ROWS = parse_spec({}), 3000
+FILLED_ROWS = [1000, 10_000, 100_000]
 
 
 def signals(rng, latents, columns):
@@ -115,14 +116,14 @@ def beside_umap(seed, shrink, counts):
     yield ["UMAP", counts[-1], seconds, *recovered(umap["latent"], true)]
 
 
-def fills(seed, shrink):
+def fills(seed, shrink, counts):
     """The errors on new rows with a fifth of their cells hidden, as the training rows grow."""
     for name, shape, sd in ("tangled", (2, 15, 0.35), 0.15), ("long_and_curved", (6, 30), 0.2):
         rng = np.random.default_rng(seed)
-        signal = realistic.curved(rng, NEW_ROWS + 100_000 // shrink, *shape)
+        signal = realistic.curved(rng, NEW_ROWS + FILLED_ROWS[-1] // shrink, *shape)
         new, rest = np.split(realistic.noisy(rng, signal, sd), [NEW_ROWS])
         given = mixed_tables.hide(new, seed)
-        for rows in (count for count in (1000, 10_000, 100_000) if count <= len(rest)):
+        for rows in (count for count in counts if count <= len(rest)):
             outcome = default_job(as_rows(rest[:rows]))
             found = jobs.open_model(outcome).predict(given).values
             both = found, KNNImputer().fit(rest[:rows]).transform(given)
@@ -136,6 +137,7 @@ def main():
     options.add_argument("names", nargs="+", choices=[*TABLES, "umap", "fills"])
     options.add_argument("--seed", type=int, default=1, help="of the tables")
     options.add_argument("--workers", type=int, nargs="+", default=[1, 2], help="for umap")
+    options.add_argument("--rows", type=int, nargs="+", default=FILLED_ROWS, help="for fills")
     given = options.parse_args()
     seed, shrink = given.seed, 50 if given.quick else 1
     if names := [name for name in given.names if name in TABLES]:
@@ -146,7 +148,7 @@ def main():
         print_table(header, list(beside_umap(seed, shrink, given.workers)))
     if "fills" in given.names:
         header = ["Table", "Rows", "Dim (true)", "engplvm", "KNNImputer", "Ratio"]
-        print_table(header, list(fills(seed, shrink)))
+        print_table(header, list(fills(seed, shrink, given.rows)))
 
 
 if __name__ == "__main__":

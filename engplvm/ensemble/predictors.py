@@ -24,7 +24,8 @@ _WIDE = 2000
 _LINEAR_ROWS, _LINEAR_CELLS, _SAMPLED_CELLS = 3000, 2_500_000, 30_000_000
 _LOCAL_ROWS, _LOCAL_ROWS_A_PATCH = 20_000, 100  # the larger bounds the rows of a patchwork
 _PATCHWORKS = 6  # in pairs of a sharp one and a smooth one
-_LOCAL_STEP = 2.25  # each pair has this many times fewer patches than the last
+# Each pair has this many times fewer patches than the last. Fine ones suit long, narrow tables.
+_LOCAL_STEP, _CLOSE_STEP, _CLOSE_CHANNELS = 2.25, 1.6, 25
 # In the finest, times the root of the number of channels. It falls between these numbers of rows.
 _ROWS_A_PATCH, _FINER_ROWS = (3.0, 2.0), (4000, 8000)
 _MOST_PATCHES, _MOST_LOCAL_NUMBERS = 1600, 1_000_000
@@ -84,9 +85,8 @@ def _patch_counts(rows: int, channels: int) -> list[int]:
         return []
     affordable = min(_MOST_PATCHES, _MOST_LOCAL_NUMBERS / channels**2)
     finest = min(rows / np.interp(rows, _FINER_ROWS, _ROWS_A_PATCH) / channels**0.5, affordable)
+    step = _CLOSE_STEP if rows > _FINER_ROWS[0] and channels <= _CLOSE_CHANNELS else _LOCAL_STEP
     rungs = np.arange(_PATCHWORKS if channels <= _FULL_LADDER else 2)
     return [
-        count
-        for count in np.round(finest / _LOCAL_STEP ** (rungs // 2)).astype(int).tolist()
-        if count > 1
+        count for count in np.round(finest / step ** (rungs // 2)).astype(int).tolist() if count > 1
     ]
