@@ -45,7 +45,9 @@ class Gaussians:
     def condition(self, values: Array, chosen: Array, surprises: bool = False) -> Conditioned:
         """Each row [N, C] under each of its `chosen` [N, T] Gaussians, row by row."""
         owners = chosen.ravel().astype(np.int64)
-        order = np.argsort(owners, kind="stable")  # so that a precision stays in the cache
+        # Pairs with one Gaussian and the same gaps come together, and share a factorisation.
+        patterns = np.isnan(values) @ np.sin(1.0 + np.arange(values.shape[1]))
+        order = np.lexsort([np.repeat(patterns, chosen.shape[1]), owners])
         rows, means, precisions = (
             np.require(part, float, ["C", "W"]) for part in (values, self.means, self.precisions)
         )
@@ -99,22 +101,26 @@ def _condition(
     mixed: Array,
 ) -> None:
     """Fills `by_cell` and `by_pair`. The arrays after them are room to work in."""
-    width = values.shape[1]
+    width, last_owner, last_count, of_gaps = values.shape[1], -1, -1, 0.0
     for pair in order:
         row = values[pair * len(values) // len(owners)]
         mean, precision = means[owners[pair]], precisions[owners[pair]]
         count = np.int64(0)  # a plain 0 would compile `_factorise` twice
+        as_before = owners[pair] == last_owner
         for c in range(width):
             pull[c], alone[c] = 0.0, precision[c, c]
         for c in range(width):
             if math.isnan(row[c]):
+                as_before = as_before and gaps[count] == c
                 gaps[count], by_cell[0, pair, c] = c, mean[c]
                 count += 1
             else:
                 by_cell[0, pair, c], away = row[c], row[c] - mean[c]
                 for other in range(width):
                     pull[other] += away * precision[c, other]
-        by_pair[1, pair] = _factorise(precision, gaps, count, inverse)
+        if not as_before or count != last_count:
+            of_gaps = _factorise(precision, gaps, count, inverse)
+        by_pair[1, pair], last_owner, last_count = of_gaps, owners[pair], count
         for c in range(width):
             if not math.isnan(row[c]):
                 by_pair[0, pair] += pull[c] * (row[c] - mean[c])
