@@ -5,8 +5,9 @@ probabilities, and are calibrated afterwards.
 """
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -39,7 +40,7 @@ class Svm(Classifier):
     intercepts: Array
     kind: str = "svm"
 
-    settings = ((0.7, 10), (1.5, 1), (1.5, 30), (0.3, 10))
+    settings: ClassVar[Sequence[Setting]] = ((0.7, 10), (1.5, 1), (1.5, 30), (0.3, 10))
     most_rows = 10_000
 
     @classmethod

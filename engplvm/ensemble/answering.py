@@ -12,7 +12,7 @@ from engplvm.prediction.curved import CurvedMember
 from engplvm.prediction.linear import LinearModel
 from engplvm.prediction.predictor import Predictor
 from engplvm.prediction.projection import Projection, in_blocks
-from engplvm.supervision.views import COLUMNS, SHAPES
+from engplvm.supervision.views import COLUMNS, SHAPES, STRONGEST
 
 _NUMBERS_A_ROW = 250  # at the least
 _FEWEST_ROWS = 250  # in a block: a wide table's columns are coded one at a time
@@ -44,7 +44,7 @@ def heard_by(supervisor: Supervisor) -> set[str]:
             names |= {voter.member for voter in part.voters}
         if part and part.familiarity:
             names.add(part.familiarity.reference.member)
-    return names - {COLUMNS, SHAPES}
+    return names - {COLUMNS, SHAPES, STRONGEST}
 
 
 def block_width(values: Array | Matrix) -> int:

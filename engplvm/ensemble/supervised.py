@@ -27,9 +27,9 @@ from engplvm.runtime.records import Record
 from engplvm.runtime.search import Plan, Status
 from engplvm.runtime.tasks import seed_for
 from engplvm.specs.ensemble import EnsembleSpec
-from engplvm.supervision.design import Design
-from engplvm.supervision.lessons import Lessons, choose_rows, fit_design
-from engplvm.supervision.views import COLUMNS, SHAPES, Source, design_latents
+from engplvm.supervision.design import MOST_CHANNELS, Design
+from engplvm.supervision.lessons import Lessons, choose_rows, fit_design, fit_strongest
+from engplvm.supervision.views import COLUMNS, SHAPES, STRONGEST, Source, design_latents
 
 # Makes a member of the search ready for new rows, or gives None if that fails.
 Adopt = Callable[[MemberState], Plan[Projector | None]]
@@ -46,6 +46,7 @@ class Supervisor:
     design: Design | None = None
     committee: Committee | None = None
     panel: Panel | None = None
+    strongest: Design | None = None  # of a wide table's scores
 
     @classmethod
     def from_released(cls, model: Record) -> "Supervisor":
@@ -63,6 +64,8 @@ class Supervisor:
         if self.design:
             latents |= design_latents(self.design, values)
             blank &= np.isnan(values[:, self.design.channels.columns]).all(axis=1)
+        if self.strongest:
+            latents[STRONGEST] = self.strongest.latents(scaled)
         if self.committee:
             probabilities, unfamiliar = self.committee.predict(latents, blank)
             answers = replace(answers, probabilities=probabilities, unfamiliar=unfamiliar)
@@ -103,6 +106,7 @@ class Training:
     classes: _Classes | None = None
     panel: Panel | None = None
     regression: Record | None = None  # JSON
+    strongest: Design | None = None
 
 
 @dataclass(frozen=True)
@@ -125,9 +129,13 @@ def train_supervised(
     status.expected_tasks["supervised"] = _TASKS * asked
     seed = seed_for(spec.seed, "folds")
     design = yield from need(fit_design, "scale the columns for prediction")(seed)
-    sources = {LINEAR: Source(LINEAR, linear, units)}
-    if design:
+    sources, strongest = {LINEAR: Source(LINEAR, linear, units)}, None
+    if design and len(data.columns) <= MOST_CHANNELS:
         sources[COLUMNS] = Source(COLUMNS, design=design)
+    else:
+        choosing = need(fit_strongest, "choose the strongest columns for prediction")
+        if strongest := (yield from choosing(units, linear, seed)):
+            sources[STRONGEST] = Source(STRONGEST, units=units, design=strongest)
     if design and design.shapes:
         sources[SHAPES] = Source(SHAPES, design=design)
 
@@ -153,7 +161,7 @@ def train_supervised(
         return (yield from train_panel(spec, data, (yield from begin(for_target=True))))
 
     learnt, (panel, regression) = yield from both(learn_classes(), learn_target())
-    return Training(design, learnt, panel, regression)
+    return Training(design, learnt, panel, regression, strongest)
 
 
 def finish_supervised(
@@ -165,7 +173,7 @@ def finish_supervised(
     adopt: Adopt,
 ) -> Plan[Supervised]:
     """`best` is the member that embeds the table, made ready for new rows."""
-    supervisor = Supervisor(training.design, panel=training.panel)
+    supervisor = Supervisor(training.design, panel=training.panel, strongest=training.strongest)
     result = {"classification": None, "regression": training.regression}
     if training.classes is None:
         return Supervised(supervisor, result)

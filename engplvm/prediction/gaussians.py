@@ -101,7 +101,7 @@ def _condition(
     mixed: Array,
 ) -> None:
     """Fills `by_cell` and `by_pair`. The arrays after them are room to work in."""
-    width, last_owner, last_count, of_gaps = values.shape[1], -1, -1, 0.0
+    width, last_owner, last_count, of_gaps = values.shape[1], -1, np.int64(-1), 0.0
     for pair in order:
         row = values[pair * len(values) // len(owners)]
         mean, precision = means[owners[pair]], precisions[owners[pair]]

@@ -17,9 +17,8 @@ from engplvm.supervision.lessons import Lessons
 from engplvm.supervision.nesting import set_aside
 from engplvm.supervision.views import COLUMNS, MOST_COLUMNS, SHAPES, Source
 
-# Views and regressors that make different mistakes. The first, the baseline, runs when time is up.
+# Views and regressors that make different mistakes.
 _VOTERS = (
-    (COLUMNS, "plain", "ridge"),
     (COLUMNS, "whitened", "gp"),
     (LINEAR, "columns", "gp"),
     (COLUMNS, "ranged", "kernel_ridge"),
@@ -35,7 +34,8 @@ def train_panel(
     """The panel, and the JSON that describes it."""
     assert data.target is not None
     labelled, target = lessons.labelled, Target.of(data.target)
-    wanted = [(*lessons.look(name, view), regressor) for name, view, regressor in _VOTERS]
+    baseline = COLUMNS if lessons.design else LINEAR, "plain", "ridge"  # it runs when time is up
+    wanted = [(*lessons.look(name, view), kind) for name, view, kind in (baseline, *_VOTERS)]
     # Members take covariates out, so only the columns can give each a lengthscale of its own.
     design, covaried = lessons.design, any(kind.use == "covariate" for kind in data.kinds)
     if covaried and design and len(design.channels.columns) <= MOST_COLUMNS:

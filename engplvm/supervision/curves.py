@@ -44,13 +44,14 @@ class Shapes:
         alike = np.mean(channels[:, 1:] * channels[:, :-1], axis=0) > _SMOOTH
         alike &= numeric[1:] & numeric[:-1] & (abs(np.diff(np.log(scale))) < np.log(_MOST_SD_RATIO))
         along = np.r_[alike, False] | np.r_[False, alike]
-        others = np.sum(~along)
-        if along.sum() < max(_FEWEST_COLUMNS, others):
+        if along.sum() < max(_FEWEST_COLUMNS, len(along) / 2):
             return None
         centre, scale = centre[along], scale[along]
-        least = _FLATTEST * float(np.mean(np.std(centre + scale * channels[:, along], axis=1)))
-        parts = _parts(channels, along, centre, scale, least + 1e-100)
-        usual, sds = parts.mean(axis=0), parts.std(axis=0) + 1e-9
+        least = _FLATTEST * np.std(centre + scale * channels[:, along], axis=1).mean() + 1e-100
+        parts = _parts(channels, along, centre, scale, least)
+        usual, sds = parts.mean(axis=0), parts.std(axis=0) + 1e-6
+        # Curves that were normalised already differ in level and spread by rounding alone.
+        sds[-2:] = np.maximum(parts[:, -2:].std(axis=0), [least, _FLATTEST])
         blocks = [
             _whitening(((parts - usual) / sds)[:, places], most) / sds[places, None]
             for places, most in (
@@ -59,10 +60,10 @@ class Shapes:
             )
         ]
         axes = block_diag(*blocks, np.diag(1 / sds[-2:]))
-        return cls(along, centre, scale, least + 1e-100, usual, axes)
+        return cls(along, centre, scale, least, usual, axes)
 
     def latents(self, channels: Latents) -> Latents:
-        """Each has an sd of 1 over the training rows."""
+        """Each has an sd of about 1 over the training rows."""
         mean, draws = (
             (_parts(each, self.along, self.centre, self.scale, self.least_spread) - self.usual)
             @ self.axes
@@ -84,6 +85,14 @@ def _whitening(centred: Array, most: int) -> Array:
     _, sizes, axes = np.linalg.svd(centred / np.sqrt(len(centred)), full_matrices=False)
     kept = min(most, np.sum(sizes > 1e-6))
     return axes[:kept].T / sizes[:kept]
+
+
+def is_smooth(values: Array) -> bool:
+    """Whether most columns of values [N, D] are much like the next. Gaps count as the mean."""
+    present = ~np.isnan(values)
+    centred = np.nan_to_num(values - np.nansum(values, axis=0) / np.maximum(present.sum(axis=0), 1))
+    unit = centred / (np.linalg.norm(centred, axis=0) + 1e-100)
+    return bool(np.median(np.sum(unit[:, 1:] * unit[:, :-1], axis=0)) > _SMOOTH)
 
 
 def find_shifts(standardised: Array) -> list[int]:

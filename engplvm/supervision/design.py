@@ -75,6 +75,14 @@ class Design:
         design = cls(channels, fit_linear(scaled, share, 2), share)
         return design._with_curves(values[:_CURVE_ROWS])
 
+    @classmethod
+    def of_some(cls, columns: Array, values: Array, kinds: list[ColumnKind]) -> "Design | None":
+        """From the values [N, K] of just these `columns` [K]. It is applied to whole rows."""
+        if design := cls.of(values, kinds):
+            channels = replace(design.channels, columns=columns[design.channels.columns])
+            return replace(design, channels=channels, shifts=[])
+        return None
+
     def _with_curves(self, values: Array) -> "Design":
         channels, numeric = self.channels, np.isnan(self.channels.levels)
         filled = np.clip(channels.apply(values), -channels.span, channels.span)

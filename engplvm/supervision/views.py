@@ -12,18 +12,18 @@ from engplvm.matrix import Matrix
 from engplvm.prediction.answerers import Projector, latents_of
 from engplvm.prediction.curved import CurvedMember
 from engplvm.prediction.linear import LinearModel
-from engplvm.prediction.projection import Latents, in_blocks
+from engplvm.prediction.projection import DRAWS_A_ROW, Latents, in_blocks
 from engplvm.prediction.units import Units
 from engplvm.supervision.curves import shifted
 from engplvm.supervision.design import Design
 from engplvm.supervision.folds import Labelled
 
-COLUMNS = "columns"  # stands for the design where a member's name is wanted
-SHAPES = "shapes"  # and this for the shapes of its curves
+# The sources that are no member: the design, its curves' shapes, and a wide table's best channels.
+COLUMNS, SHAPES, STRONGEST = "columns", "shapes", "strongest"
+LEADING_AXES = 20
 MOST_COLUMNS = 60  # that are given a lengthscale each
 
 _FAINT = 0.1  # of a column's variance: an axis weaker than this is not whitened in full
-_LEADING_AXES = 20
 _FAR = 4.0  # times the typical radius of the points
 
 
@@ -35,7 +35,7 @@ class Seen(NamedTuple):
 
 @dataclass(frozen=True)
 class Source:
-    """A member with its units, or the design."""
+    """A member with its units, or a design. A design with units is one of scores."""
 
     name: str
     member: Projector | None = None
@@ -49,16 +49,24 @@ class Source:
         return not kernel_named(self.member.mapping.kernel).is_linear
 
     def latents(self, values: Array) -> Latents:
+        if self.design and self.units:
+            return self.design.latents(self.units.to_model(values))
         if self.design:
             return design_latents(self.design, values)[self.name]
         assert self.member and self.units
         return latents_of(self.member, self.units.to_model(values))
 
     def latents_at(self, values: Matrix, rows: Array) -> Latents:
-        """A table that is too wide for a design is read a few rows at a time."""
-        if self.design:
+        """A wide table is read a few rows at a time."""
+        if self.name == COLUMNS:
             return self.latents(values[rows])
-        return in_blocks(lambda some: self.latents(values[some]), rows, values.shape[1])
+
+        def with_all_draws(some: Array) -> Latents:
+            found = self.latents(values[some])
+            draws = np.broadcast_to(found.draws, (len(some), DRAWS_A_ROW, found.mean.shape[1]))
+            return Latents(found.mean, found.variance, draws)
+
+        return in_blocks(with_all_draws, rows, values.shape[1])
 
     def view(self, kind: str) -> Array:
         """[Q, axes], or [Q] for a stretch, after which the total variance is about 1."""
@@ -130,7 +138,7 @@ def _linear_view(member: LinearModel, kind: str) -> Array:
         kind = "leading"
     if kind == "columns":
         return member.loadings / np.sqrt(wanted @ variance + 1e-100)
-    axes = _LEADING_AXES if kind == "leading" else None
+    axes = LEADING_AXES if kind == "leading" else None
     wanted[axes or len(wanted) :] = 0
     if kind == "whitened":
         strength = wanted * len(member.noise) / (wanted.sum() + 1e-100)
@@ -150,6 +158,6 @@ def _design_view(design: Design, kind: str) -> Array:
         return stretch / np.sqrt(stretch**2 @ (np.sum(loadings**2, axis=0) + design.model.noise))
     _, sds, axes = np.linalg.svd(loadings * stretch, full_matrices=False)
     if kind == "whitened":
-        sds, axes = sds[:_LEADING_AXES], axes[:_LEADING_AXES]
+        sds, axes = sds[:LEADING_AXES], axes[:LEADING_AXES]
         return axes.T / (sds + 1e-100) / np.sqrt(len(sds))
     return stretch[:, None] * axes.T / (np.linalg.norm(sds) + 1e-100)

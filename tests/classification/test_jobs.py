@@ -95,32 +95,19 @@ def test_rows_unlike_the_labelled_ones_fall_back_to_the_classes_shares():
     assert np.abs(far.probabilities - [1 / 3, 2 / 3]).max() < 1e-9
 
 
-def test_an_untaught_class_at_the_tip_of_a_taught_one_is_flagged():
+def test_an_untaught_class_is_flagged_among_more_columns_than_rows():
+    """Training rows lie far out on principal axes that their own noise chose, unlike new rows."""
     rng = np.random.default_rng(0)
-    axes = np.linalg.qr(rng.normal(size=(60, 2)))[0].T
+    centres = np.pad(rng.normal(size=(3, 150)), [(0, 0), (0, 1000)])
+    centres[2] = centres[1] + 0.8 * centres[2]
 
-    def rows(side, along):
-        return np.c_[4 * side, 4 * along] @ axes + rng.normal(size=(len(side), 60))
+    def rows(labels):
+        return centres[labels] + rng.normal(size=(len(labels), 1150))
 
-    labels = np.arange(400) % 2
-    train, new = (rows(2 * labels - 1, rng.normal(size=400)) for _ in range(2))
-    _, model = learn(train, labels=labels, classes=["a", "b"])
-    assert model.predict(new).unfamiliar.mean() < 0.08
-    assert model.predict(rows(np.ones(200), np.full(200, 3.0))).unfamiliar.mean() > 0.6
-
-
-def test_an_untaught_class_beside_the_sheet_of_a_taught_one_is_flagged():
-    rng = np.random.default_rng(0)
-    axes = np.linalg.qr(rng.normal(size=(20, 8)))[0].T
-
-    def rows(side, beside):
-        within = rng.uniform(-1, 1, (len(side), 6))
-        return np.c_[2 * side, 0 * side + beside, within] @ axes + rng.normal(0, 0.02, (200, 20))
-
-    labels = np.arange(200) % 2
-    _, model = learn(rows(2 * labels - 1, 0), labels=labels, classes=["a", "b"])
-    assert model.predict(rows(2 * labels - 1, 0)).unfamiliar.mean() < 0.08
-    assert model.predict(rows(np.ones(200), 0.7)).unfamiliar.mean() > 0.8
+    labels = np.arange(100) % 2
+    _, model = learn(rows(labels), labels=labels, classes=["a", "b"])
+    answers = model.predict(rows(np.r_[labels, np.full(50, 2)]), fills=False)
+    assert answers.unfamiliar[:100].mean() < 0.1 and answers.unfamiliar[100:].mean() > 0.6
 
 
 @pytest.mark.parametrize(

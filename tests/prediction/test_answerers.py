@@ -26,7 +26,7 @@ def test_a_linear_member_is_gaussian_conditioning(seed, method):
     rng = np.random.default_rng(seed)
     member = LinearModel(rng.normal(size=6), rng.normal(size=(3, 6)), rng.uniform(0.1, 1, 6))
     covariance = member.loadings.T @ member.loadings + np.diag(member.noise)
-    values = np.c_[rng.normal(size=(8, 2)), with_gaps(rng.normal(size=(8, 4)), 0.3, rng)]
+    values = np.c_[rng.normal(size=(20, 2)), with_gaps(rng.normal(size=(20, 4)), 0.3, rng)]
     projection = getattr(member, method)(values)
     for row, centred in enumerate(values - member.centre):
         has = ~np.isnan(centred)

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from engplvm.data import ColumnKind
+from engplvm.data import ColumnKind, TrainingData
+from engplvm.matrix import Matrix
 from engplvm.supervision.design import Design
+from engplvm.supervision.lessons import fit_design
 from tests.supervision.jobs import learn
 
 POSITIONS = np.arange(40)
@@ -53,6 +55,17 @@ def test_a_shape_owes_nothing_to_gain_or_offset_and_other_columns_stay_out_of_it
     np.testing.assert_allclose(after[:, :-2], before[:, :-2], atol=1e-6)
     assert np.abs(after[:, -2:] - before[:, -2:]).mean() > 0.1
     assert design_of(blurred([40], 0)).shapes is None
+
+
+def test_spectra_too_wide_for_a_design_are_thinned_for_their_shapes():
+    values = np.array([np.interp(np.arange(1200) / 31, POSITIONS, s) for s in spectra(30, 0)[0]])
+
+    def fitted(rows):
+        return fit_design(TrainingData(Matrix(rows), list(map(str, range(1200)))), seed=0)
+
+    assert fitted(values).channels.columns[[0, -1]].tolist() == [0, 1199]
+    assert fitted(values).shapes.along.all()
+    assert fitted(np.random.default_rng(0).permuted(values, axis=0)) is None
 
 
 def test_the_shapes_of_spectra_predict_better_than_their_columns():
