@@ -19,19 +19,26 @@ from benchmarks.jobs import search_frame
 from benchmarks.support import OUT, parser, print_table, run_peer
 from engplvm.ensemble import policy
 
-FIRST_SEED = 8000  # the method was developed on lower ones
+FIRST_SEED = 9000  # the method was developed on lower ones
 SAVED = OUT / "dimension"
 PEERS = ("Parallel analysis", "Minka's PCA", "TwoNN", "DANCo")
-SEEDS = {"KINDS": 5, "unseen": 5, "tried": 2, "manifolds": 1, "DIMENSION": 5, "awkward": 5}
-SEEDS |= {"KERNEL": 5, "PAPER": 20, "LONG": 5}
+SEEDS = {"KINDS": 5, "unseen": 5, "tried": 1, "manifolds": 1, "DIMENSION": 5, "awkward": 4}
+SEEDS |= {"KERNEL": 5, "PAPER": 20, "LONG": 5, "short": 2}
+SHORT_ROWS = 60
+ABLATED_SEEDS = {"unseen": 2, "KERNEL": 5, "PAPER": 10, "LONG": 0}  # of other suites, the first
 # Each rule of the search, and the policy that switches it off.
 WITHOUT = {
     "Near rows": {"NEIGHBOURS_TRUST": 0},
     "Their check on flat tables": {"FILLED": np.inf},
     "Their check for formulas": {"LEANING": 0},
+    "The check for threaded clusters": {"INSIDE_CLUSTERS": -np.inf},
     "The evidence between dims": {"EVIDENCE_CAP": 0},
     "Its check of the noise": {"MOST_MISFIT": np.inf},
     "Its credit for a faint axis": {"FAINT_CREDIT": 0},
+    "That credit's fall on rough tables": {"ROUGH": np.inf},
+    "Its charge for a parameter": {"PARAMETER_CHARGE": 0},
+    "Its charge for an unused axis": {"UNUSED_AXIS_CHARGE": 0},
+    "Its charge at the end of a bridge": {"END_OF_PATH": 0},
     "Its starts with held noise": {"FAINT_VARIANCE": np.inf},
     "The tolerances": {"CURVED_TOLERANCE": 0, "LINEAR_TOLERANCE": 0},
     "Further repeats": {"MOST_REPEATS": 0},
@@ -59,6 +66,10 @@ def entries(suite, seed):
         found = [(make.__name__, *make(seed)) for make in makers[suite]]
     elif suite in drawn:
         found = [(n, cases.manifold(c, seed), c.dim, c.kernel) for n, c in enumerate(drawn[suite])]
+    elif suite == "short":
+        found = [(n, cases.manifold(c, seed), c.dim) for n, c in enumerate(cases.DIMENSION)]
+        found += [(make.__name__, *make(seed)) for make in families.UNSEEN]
+        found = [(name, table[:SHORT_ROWS], dim) for name, table, dim in found]
     elif suite == "awkward":
         found = [(name, *pair) for name, pair in cases.awkward(seed).items()]
     else:
@@ -74,14 +85,19 @@ def answer(entry):
     if not saved.exists():
         began, done = time.process_time(), {}
         result = search_frame(entry.table, done) | {"seconds": time.process_time() - began}
-        if entry.suite in ("unseen", "PAPER") or entry.name.endswith(str(FIRST_SEED)):
+        if int(entry.name.split("_")[-1]) - FIRST_SEED < ABLATED_SEEDS.get(entry.suite, 1):
             result["without"] = {rule: without(rule, entry, done) for rule in WITHOUT}
         saved.write_text(json.dumps(result))
 
 
 def without(rule, entry, done):
     with patch.multiple(policy, **WITHOUT[rule]):
-        return search_frame(entry.table, done)["dimension_posterior"]
+        found = search_frame(entry.table, done)
+    return {name: found[name] for name in ("best", "dimension_posterior")}
+
+
+def is_right(best, entry):
+    return best["dim"] == entry.dim and (entry.suite != "KERNEL" or best["kernel"] == entry.kernel)
 
 
 def report_rules(chosen, results):
@@ -89,13 +105,10 @@ def report_rules(chosen, results):
     groups = [[e for e in ablated if (e.suite == "unseen") == new] for new in (False, True)]
 
     def scores(rule, group):
-        found = [
-            results[e.name]["without"].get(rule, results[e.name]["dimension_posterior"])
-            for e in group
-        ]
-        pairs = [(p, str(e.dim)) for p, e in zip(found, group, strict=True)]
-        logs = [np.log(max(p.get(dim, 0), 0.001)) for p, dim in pairs]
-        right = sum(max(p, key=p.get) == dim for p, dim in pairs)
+        pairs = [(results[e.name]["without"].get(rule, results[e.name]), e) for e in group]
+        chances = [found["dimension_posterior"].get(str(e.dim), 0) for found, e in pairs]
+        logs = np.log(np.maximum(chances, 0.001)).tolist()
+        right = sum(is_right(found["best"], e) for found, e in pairs)
         return f"{right} of {len(group)}", f"{np.mean(logs or [np.nan]):.3f}"
 
     rows = [
@@ -135,7 +148,7 @@ def report(chosen, saved_only):
     report_rules(chosen, results)
     for entry in chosen:
         best, posterior = results[entry.name]["best"], results[entry.name]["dimension_posterior"]
-        if best["dim"] != entry.dim or (entry.suite == "KERNEL" and best["kernel"] != entry.kernel):
+        if not is_right(best, entry):
             chance = posterior.get(str(entry.dim), 0)
             print(f"Wrong: {entry.name} gave {best['kernel']} at {best['dim']}; truth {chance:.0%}")
 

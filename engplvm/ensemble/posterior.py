@@ -180,10 +180,10 @@ class Judge:
 
     def _by_kernel(self, keys: list[CellKey]) -> Array:
         """Among cells of one dim: by the scores between curved and linear, then by evidence."""
-        priors, cells = (
-            np.array([self._kernel_weight(key) for key in keys]),
-            [self.cells[k] for k in keys],
-        )
+        if len(keys) == 1:
+            return np.ones(1)
+        priors = np.array([self._kernel_weight(key) for key in keys])
+        cells = [self.cells[key] for key in keys]
         if not priors.any():
             priors += 1
         linear, shares = np.array([is_linear(key) for key in keys]), np.zeros(len(keys))
