@@ -165,7 +165,7 @@ def gauge_rows(
     variance = _by_class((measures - usual[named]) ** 2, named, classes, 10)
     sizes = np.bincount(labels, minlength=classes)
     edge = Edge(usual, np.sqrt(variance + _LEAST_SPREAD**2), sizes, 0.0)
-    limit = float(np.quantile(edge.score(measures, given), 1 - _EDGE_SHARE)) + 15 / count
+    limit = float(np.quantile(edge.score(measures, given), 1 - _EDGE_SHARE)) + 35 / count
     return Gauged(Familiarity(known, far, replace(edge, limit=limit)), np.exp(excess))
 
 
