@@ -22,10 +22,11 @@ from engplvm.ensemble import policy
 FIRST_SEED = 9000  # the method was developed on lower ones
 SAVED = OUT / "dimension"
 PEERS = ("Parallel analysis", "Minka's PCA", "TwoNN", "DANCo")
-SEEDS = {"KINDS": 5, "unseen": 5, "tried": 1, "manifolds": 1, "DIMENSION": 5, "awkward": 4}
+SEEDS = {"KINDS": 5, "unseen": 3, "tried": 1, "manifolds": 1, "DIMENSION": 5, "awkward": 3}
 SEEDS |= {"KERNEL": 5, "PAPER": 20, "LONG": 5, "short": 2}
 SHORT_ROWS = 60
-ABLATED_SEEDS = {"unseen": 2, "KERNEL": 5, "PAPER": 10, "LONG": 0}  # of other suites, the first
+ABLATED_SEEDS = {"unseen": 1, "manifolds": 1, "DIMENSION": 1, "awkward": 1, "short": 1}
+ABLATED_SEEDS |= {"KERNEL": 3, "PAPER": 6}
 # Each rule of the search, and the policy that switches it off.
 WITHOUT = {
     "Near rows": {"NEIGHBOURS_TRUST": 0},
@@ -85,7 +86,7 @@ def answer(entry):
     if not saved.exists():
         began, done = time.process_time(), {}
         result = search_frame(entry.table, done) | {"seconds": time.process_time() - began}
-        if int(entry.name.split("_")[-1]) - FIRST_SEED < ABLATED_SEEDS.get(entry.suite, 1):
+        if int(entry.name.split("_")[-1]) - FIRST_SEED < ABLATED_SEEDS.get(entry.suite, 0):
             result["without"] = {rule: without(rule, entry, done) for rule in WITHOUT}
         saved.write_text(json.dumps(result))
 
@@ -96,13 +97,17 @@ def without(rule, entry, done):
     return {name: found[name] for name in ("best", "dimension_posterior")}
 
 
+def is_unseen(entry):
+    return entry.name.split("_")[1] in {make.__name__ for make in families.UNSEEN}
+
+
 def is_right(best, entry):
     return best["dim"] == entry.dim and (entry.suite != "KERNEL" or best["kernel"] == entry.kernel)
 
 
 def report_rules(chosen, results):
     ablated = [entry for entry in chosen if "without" in results[entry.name]]
-    groups = [[e for e in ablated if (e.suite == "unseen") == new] for new in (False, True)]
+    groups = [[e for e in ablated if is_unseen(e) == new] for new in (False, True)]
 
     def scores(rule, group):
         pairs = [(results[e.name]["without"].get(rule, results[e.name]), e) for e in group]

@@ -86,7 +86,9 @@ class Climb:
         while repeats.scores.cells() and not setting.status.out_of_time:
             if not setting.dims:
                 yield from self._close_in()
-            is_sure = max(self.standings.posterior().values()) > policy.SURE
+            # More repeats cannot settle a doubt that comes from near rows.
+            beliefs = self.standings.posterior(), self.judge.by_dim(self.standings.keys())
+            is_sure = any(max(belief.values()) > policy.SURE for belief in beliefs)
             if is_sure or not may_double or repeats.count >= policy.MOST_REPEATS:
                 return
             chances = self.judge.by_tested_cell(self.standings.keys())

@@ -27,7 +27,7 @@ STARTS: tuple[tuple[StartKind, ...], ...] = (
 )
 # The dims that are tried together. Gaps beside the best are filled afterwards.
 CURVED_LADDER = (1, 2, 3), (4,), (5,), (6, 7), (8, 10), (12, 15), (20, 25)
-LINEAR_LADDER = 6, 9, 12, 16, 20, 25  # each rung holds every dim up to it
+LINEAR_LADDER = 6, 9, 12, 16, 20, 25, 32, 40, 50  # each rung holds every dim up to it
 MANY_CELLS = 10_000  # from here two repeats test as many values as four do on a small table
 COSTLY_CELLS = 100_000  # from here curved cells stop at four, which test ten times as many
 MOST_REPEATS = 8  # by then the rows, and not the search, cause most of the doubt
@@ -40,6 +40,7 @@ LINEAR_BAR = 0.0  # against a curved cell of fewer dims, which may only wind thr
 # Shares of what is explained. A spare axis buys a curved member about so much by room alone.
 CURVED_TOLERANCE, LINEAR_TOLERANCE = 0.01, 0.001
 MAIN_SHARE = 0.03  # an axis that adds less than this of what is explained is faint, unless
+MAIN_OF_AVERAGE = 0.35  # it adds this much of what the average axis does, or
 MAIN_REMAINDER = 0.2  # it is curved and removes this much of what was left
 INSIDE_CLUSTERS = 0.2  # a sheet that explains less of the variance inside them only threads them
 MOST_LOG_ODDS = 6.0  # no comparison is surer, since every search sometimes fails

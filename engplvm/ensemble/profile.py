@@ -26,11 +26,12 @@ def main_dims(scores: HeldOut, best: CellKey) -> int:
     levels = {cell.dim: scores.explained(cell) for cell in alike if cell.dim <= best.dim}
     if best.dim not in levels:
         return best.dim
+    faint = min(policy.MAIN_SHARE, policy.MAIN_OF_AVERAGE / max(best.dim, 1))
     main, before, last = min(best.dim, 1), 0.0, 0
     for dim, level in levels.items():
         gain = (level - before) / (dim - last)
         is_curved_detail = is_bent and gain > policy.MAIN_REMAINDER * (1 - before)
-        if gain > policy.MAIN_SHARE * levels[best.dim] or is_curved_detail:
+        if gain > faint * levels[best.dim] or is_curved_detail:
             main = dim
         before, last = max(before, level), dim
     return main

@@ -61,7 +61,7 @@ class Repeats:
         if may_stop and not (self._still_climbing(cells, 2) and self._may_catch_up(cells)):
             return []
         top = next((top for top in policy.LINEAR_LADDER if top > highest), highest)
-        dims = range(highest + 1, min(top, self.setting.highest_dim) + 1)
+        dims = range(highest + 1, min(top, self.setting.highest_linear_dim) + 1)
         return list(dims) if self.setting.linear else []
 
     def next_curved(self, limit: int) -> list[int]:
@@ -127,9 +127,9 @@ class Repeats:
 
     def _may_catch_up(self, flat: list[CellKey]) -> bool:
         """Each further dim gains less than the last, so at most about half as much on average."""
-        explained, left = self.scores.explained, self.setting.highest_dim - flat[-1].dim
+        explained, left = self.scores.explained, max(self.setting.highest_dim - flat[-1].dim, 0)
         reach = explained(flat[-1]) + left * (explained(flat[-1]) - explained(flat[-3])) / 4
-        return reach > max(map(explained, self.scores.cells()))
+        return reach >= max(map(explained, self.scores.cells()))
 
     def _curvature_pays(self, cell: CellKey) -> bool:
         flat = [c for c in self.scores.linear() if c.dim == cell.dim]

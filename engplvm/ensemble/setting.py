@@ -43,7 +43,8 @@ class Setting:
         favoured = [dim for dim, weight in (spec.dim_prior or {}).items() if weight > 1]
         allowed = next(d for d in range(1, 100) if (spec.dim_prior or {}).get(d, 1))
         affordable = min(len(prepared.searched), learned - 1, policy.LINEAR_LADDER[-1])
-        self.highest_dim = max(affordable, allowed)
+        self.highest_linear_dim = max(affordable, allowed)
+        self.highest_dim = max(min(affordable, policy.CURVED_LADDER[-1][-1]), allowed)
         self.wanted_dim = max([*favoured, allowed])  # the climb goes at least this high
 
     def shape(self, kernel: str, dim: int) -> Shape:

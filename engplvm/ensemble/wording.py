@@ -46,6 +46,8 @@ def summary(result: Record, clusters: int) -> str:
 
 
 def _size(posterior: dict[int, float], dim: int) -> str:
+    if dim == policy.LINEAR_LADDER[-1]:
+        return f"at least {_dims(dim)}"
     if posterior[dim] >= _LIKELY:
         return f"{_dims(dim)} ({_chance(posterior, dim)})"
     likeliest, total = list[int](), 0.0

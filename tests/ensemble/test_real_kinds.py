@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from engplvm.ensemble import policy
 from tests.ensemble.searches import codes, run, sheet
 
 QUICK = {"kernels": ["rbf", "linear"], "iterations": 120}
@@ -49,6 +50,14 @@ def test_the_grid_of_a_few_coarse_columns_is_not_taken_for_clusters(columns, cut
 def test_a_table_in_its_own_large_units_keeps_its_dim():
     values = 12 * factors(300, [12, 8], 10)
     assert run(values, kernels=["linear"], scaling="none", repeats=2)["best"]["dim"] == 2
+
+
+def test_linear_cells_climb_past_the_curved_ladder_and_name_their_own_top(monkeypatch):
+    values = factors(200, [20] * 7, 16)
+    monkeypatch.setattr(policy, "CURVED_LADDER", ((1, 2),))
+    assert run(values, kernels=["linear"], repeats=1)["best"]["dim"] == 7
+    monkeypatch.setattr(policy, "LINEAR_LADDER", (3, 5))
+    assert "at least 5 dimensions" in run(values, kernels=["linear"], repeats=1)["summary"]
 
 
 def test_independent_columns_of_any_type_have_dim_0():
@@ -134,7 +143,8 @@ def test_one_dim_alone_gets_no_probability():
 
 def test_a_small_far_group_is_kept_where_lone_rows_are_strays():
     from engplvm.ensemble.prepare import prepare_table
-    from tests.ensemble.searches import data_of
+    from engplvm.ensemble import policy
+from tests.ensemble.searches import data_of
 
     rng = np.random.default_rng(0)
     values = rng.normal(size=(4000, 8))
