@@ -60,10 +60,16 @@ def largest_drift(transition, likelihood, runs, rounds=3):
             later.append(statistics(parameters, latents, signs))
             signs = draw_signs(latents, rng)
         drifts.append(np.mean(later, axis=0) - first)
-    drifts = np.array(drifts)
+        # A drift this far past the limit ends the test early, whichever way that decides it.
+        if len(drifts) % 100 == 0 and largest_score(np.array(drifts)) > LIMIT + 0.5:
+            break
+    return largest_score(np.array(drifts))
+
+
+def largest_score(drifts):
     assert np.mean(np.abs(drifts[:, 7]) > 1e-3) > 0.7, "The chains must move."
     drifts = drifts[:, drifts.std(axis=0) > 1e-9]
-    return np.max(np.abs(drifts.mean(axis=0)) / drifts.std(axis=0)) * math.sqrt(runs)
+    return np.max(np.abs(drifts.mean(axis=0)) / drifts.std(axis=0)) * math.sqrt(len(drifts))
 
 
 def latent_operator(name, size):
