@@ -13,19 +13,20 @@ from engplvm.mcmc.diagnostics import MAX_R_HAT, MIN_ESS, diagnose, load_arviz
 from engplvm.mcmc.problem import Assumptions, pose
 
 NUTS_WARMUP = 300
+SEED = 41  # of the splits and of both samplers
 
 
 def run_nuts(data, seconds):
     problem = pose(data)
     scales = np.exp(problem.process(1, Assumptions()).hyperprior.centres[1:])
     given = {"inputs": problem.inputs, "signs": problem.signs(1), "scales": scales}
-    return support.run_peer("nuts", **given, warmup=NUTS_WARMUP, seconds=seconds, seed=0)
+    return support.run_peer("nuts", **given, warmup=NUTS_WARMUP, seconds=seconds, seed=SEED)
 
 
 def run_default(data):
     run_chains(data, chains=1, warmup=2, draws=10)  # loads the compiled loops and ArviZ
     started = time.process_time()
-    draws = run_chains(data)["model"]["draws"]["parameters"][:, 0]
+    draws = run_chains(data, seed=SEED)["model"]["draws"]["parameters"][:, 0]
     return {"draws": draws, "seconds": time.process_time() - started}
 
 
@@ -43,10 +44,10 @@ def measure(draws, seconds):
 
 def main():
     options = support.parser(__doc__)
-    options.add_argument("--seconds", type=int, default=40, help="NUTS's CPU time on each table")
+    options.add_argument("--seconds", type=int, default=60, help="NUTS's CPU time on each table")
     options = options.parse_args()
     tables = {"spect_train": training_data(options.inputs, "spect_train")}
-    others = splits(options.inputs, [] if options.quick else ["ionosphere", "pima"])
+    others = splits(options.inputs, [] if options.quick else ["ionosphere", "pima"], SEED)
     tables |= {f"{name}_{len(data.values)}": data for name, (data, _) in others.items()}
     runs, comparisons = [], []
     for name, data in tables.items():

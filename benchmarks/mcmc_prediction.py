@@ -10,17 +10,19 @@ from benchmarks.mcmc_support import run_chains, splits
 from engplvm import jobs
 
 TABLES = "spect_test", "ionosphere", "pima", "wisconsin"
-SEED = 1  # the default hyperprior was chosen on other splits, and not on SPECT
 
 
 def main():
-    options, rows = support.parser(__doc__).parse_args(), []
-    for name, (data, test) in splits(
-        options.inputs, TABLES[: 2 if options.quick else None], SEED
-    ).items():
-        row = [f"{name} ({len(data.values)} x {len(data.columns)})"]
+    options = support.parser(__doc__)
+    options.add_argument("--seeds", type=int, nargs="+", default=[41], help="of splits and chains")
+    options.add_argument("--tables", nargs="+", default=TABLES)
+    options, rows = options.parse_args(), []
+    names = options.tables[: 1 if options.quick else None]
+    cases = [(s, *pair) for s in options.seeds for pair in splits(options.inputs, names, s).items()]
+    for seed, name, (data, test) in cases:
+        row = [f"{name} ({len(data.values)} x {len(data.columns)})", seed]
         for hyperprior in "scaled", "poster":
-            outcome = run_chains(data, hyperprior=hyperprior)
+            outcome = run_chains(data, hyperprior=hyperprior, seed=seed)
             predicted = jobs.open_model(outcome).predict(test.values).probabilities
             reported = outcome["result"]["held_out"]["log_loss"]
             mark = "" if outcome["result"]["converged"] else ", not converged"
@@ -30,7 +32,8 @@ def main():
         )
         rows.append([*row, f"{log_loss(test.labels, peer.predict_proba(test.values[:])):.3f}"])
     print("In brackets is the job's own held-out log loss, from its training rows.\n")
-    support.print_table(["Training rows", "Default", "Poster's prior", "Logistic regression"], rows)
+    header = ["Training rows", "Seed", "Default", "Poster's prior", "Logistic regression"]
+    support.print_table(header, rows)
 
 
 if __name__ == "__main__":

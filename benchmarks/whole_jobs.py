@@ -1,9 +1,10 @@
-"""Each feature of a default job through each interface, on a small table and on a large one.
+"""Each feature of a default job through each interface, on two small tables and a large one.
 
 A figure is the CPU seconds of every process that takes part, the service's and the browser's too.
 The large table is fitted once, by the service, and the other interfaces open that model.
 """
 
+import itertools
 import subprocess
 import tempfile
 import time
@@ -15,7 +16,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from benchmarks import page
+from benchmarks import page, realistic
 from benchmarks.generated import gplvm_table
 from benchmarks.support import parser, print_table
 from engplvm import Client, EnsembleGPLVM
@@ -23,8 +24,7 @@ from engplvm.tables import as_table, describe
 from tests.service.harness import BIN, Service, wait_until
 
 WORKERS = 2
-SHAPES = [(200, 10, 2), (20_000, 50, 4)]  # and the true dim
-SEED = 11
+LARGE_ROWS = 10_000
 INTERFACES = ["REST", "Client", "Command line", "Estimator", "Page"]
 CSV = {"Accept": "text/csv"}
 
@@ -53,11 +53,17 @@ class Stopwatch:
             yield [feature, *(f"{seconds[i]:.2f}" if i in seconds else "" for i in INTERFACES)]
 
 
-def write_tables(folder, rows, columns, dim):
-    """The table, and new rows of its kind with gaps: one, and a tenth as many as it has."""
-    values, _ = gplvm_table(rows + rows // 10, columns, dim, SEED)
-    frame = pd.DataFrame(values.round(5), columns=[f"y{column + 1}" for column in range(columns)])
-    new = frame[rows:].mask(np.random.default_rng(SEED).random((rows // 10, columns)) < 0.1)
+def tables(seed):
+    """Each has a tenth more rows than are trained on."""
+    yield "numbers", pd.DataFrame(gplvm_table(220, 10, 2, seed)[0].round(5))
+    yield "mixed types", realistic.mixed(seed)[0]
+    yield "numbers", pd.DataFrame(gplvm_table(22_000, 50, 4, seed)[0].round(5))
+
+
+def write_tables(folder, frame, rows):
+    """The first rows as the table, and the others as new rows with gaps: one, and all of them."""
+    frame = frame.set_axis([f"y{column + 1}" for column in range(frame.shape[1])], axis=1)
+    new = frame[rows:].mask(np.random.default_rng(0).random(frame[rows:].shape) < 0.1)
     for name, part in {"table": frame[:rows], "one": new[:1], "new": new}.items():
         part.to_csv(folder / f"{name}.csv", index=False)
 
@@ -130,7 +136,7 @@ def on_the_command_line(timed, folder, *, fit):
         "Predict one row": "predict model.engplvm one.csv",
         "Predict new rows": "predict model.engplvm new.csv",
         "Complete new rows": "complete model.engplvm new.csv",
-    } | ({"Fit": f"run table.csv --out out --workers {WORKERS}"} if fit else {})
+    } | ({"Fit": f"run table.csv --out out --overwrite --workers {WORKERS}"} if fit else {})
     for feature, words in commands.items():
         with timed(feature, "Command line"):
             command = [BIN / "engplvm", *words.split()]
@@ -155,20 +161,21 @@ def with_estimator(timed, folder, *, fit):
         model.draw_completions(new)
 
 
-def run(quick=False):
+def run(quick=False, seed=31):
     jobs = []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         with Service(folder, "--workers", WORKERS, ENGPLVM_WARM_START="1") as service:
             wait_until(lambda: len(service.actors(state="idle")) == WORKERS)
-            for shape in SHAPES[: 1 if quick else None]:
-                timed, title = Stopwatch(), "{:,} x {:,}".format(*shape)
-                write_tables(folder, *shape)
+            for kind, frame in itertools.islice(tables(seed), 1 if quick else None):
+                rows = len(frame) * 10 // 11
+                timed, title = Stopwatch(), f"{rows:,} x {frame.shape[1]}, {kind}"
+                write_tables(folder, frame, rows)
                 job, meanwhile = over_rest(timed, service, folder)
                 jobs.append([title, *meanwhile])
                 with_client(timed, service, job, folder)
-                on_the_command_line(timed, folder, fit=shape == SHAPES[0])
-                with_estimator(timed, folder, fit=shape == SHAPES[0])
+                on_the_command_line(timed, folder, fit=rows < LARGE_ROWS)
+                with_estimator(timed, folder, fit=rows < LARGE_ROWS)
                 page.go_through(timed, service, job, folder)
                 print_table([title, *INTERFACES], timed.rows())
     waits = [f"{what}: median, p99 and longest, ms" for what in ("`/healthz`", "A poll")]
@@ -176,4 +183,7 @@ def run(quick=False):
 
 
 if __name__ == "__main__":
-    run(parser(__doc__).parse_args().quick)
+    options = parser(__doc__)
+    options.add_argument("--seed", type=int, default=31, help="of the tables")
+    options = options.parse_args()
+    run(options.quick, options.seed)
