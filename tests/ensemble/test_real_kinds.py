@@ -5,7 +5,8 @@ import pytest
 from scipy.special import softmax
 
 from engplvm.ensemble import policy
-from tests.ensemble.searches import codes, run, sheet
+from engplvm.ensemble.prepare import prepare_table
+from tests.ensemble.searches import codes, data_of, run, sheet
 
 QUICK = {"kernels": ["rbf", "linear"], "iterations": 120}
 RNG = np.random.default_rng(7)
@@ -142,10 +143,6 @@ def test_one_dim_alone_gets_no_probability():
 
 
 def test_a_small_far_group_is_kept_where_lone_rows_are_strays():
-    from engplvm.ensemble.prepare import prepare_table
-    from engplvm.ensemble import policy
-from tests.ensemble.searches import data_of
-
     rng = np.random.default_rng(0)
     values = rng.normal(size=(4000, 8))
     values[:12] += 12
