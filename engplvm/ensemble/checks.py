@@ -20,7 +20,7 @@ _WORKER_BYTES = 1_200_000_000  # TensorFlow, and the largest matrices of any tas
 _COPIES_OF_THE_TABLE = 2  # as the model is made and saved
 # Tasks work on a dense sample of the rows, or on draws of each embedded row.
 _SAMPLED_VALUES, _BYTES_A_SAMPLED_VALUE = 30_000_000, 48
-_BYTES_A_DRAWN_VALUE = 170
+_BYTES_A_DRAWN_VALUE = 210
 _MODELLED_VALUES = 60_000_000  # in a wide table with more, only the searched columns are embedded
 
 
