@@ -6,6 +6,7 @@ class may be far more scattered than another. A numeric target has one class.
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,13 +23,21 @@ _NEAREST, _NEIGHBOURHOOD, _PLANE_ROWS = 3, 10, 20
 _PLANE_NOISE = 0.5
 _CLOSE = 0.15  # of the table's radius: no distance counts as less
 _COPY = 1e-10  # a squared distance
-_FAR_SHARE, _EDGE_SHARE = 0.005, 0.045  # of ordinary rows, which pass each limit
+_FAR_SHARE = 0.005  # of ordinary rows, which pass the limit
 _NARROWEST_FADE, _WIDEST_FADE = np.log(1.2), np.log(2.5)
 _LEAST_SPREAD = 0.01
-_TIP_WEIGHT = 0.6  # puts a sum of two measures on the scale of one
-_SURE, _UNSURE_SDS = 0.8, 15.0  # below this probability, a score falls by so much a unit
-_SIZE_SDS = 0.3  # for each factor of e in a class's rows
-_EDGE_FADE, _MOST_EDGE_DOUBT = 5.0, 0.5  # a small branch of a taught class lies at its edge too
+_CONFIDENCE = 8.0  # sds, between a class of probability 0 and one of 1
+_EDGE_FADE, _MOST_EDGE_DOUBT = 6.0, 0.5  # a small branch of a taught class lies at its edge too
+
+
+class _Test(NamedTuple):
+    weights: tuple[float, float, float]  # of the three distances
+    surest: float  # past this probability, a surer class adds nothing to the score
+    share: float  # of ordinary rows, which fail it
+
+
+# Past a tip of a class, which suits noisy columns, and beside its sheet, which suits clean ones.
+_TIP, _SIDE = _Test((1, 0, 1), 1.0, 0.035), _Test((0, 1, 0), 0.8, 0.03)
 
 
 @dataclass(frozen=True)
@@ -93,21 +102,28 @@ class Far:
 class Edge:
     """Finds a row at the edge of its class, which is where a class that was never taught lands.
 
-    Such a row lies past a tip of the class, or beside its sheet. An unsure answer misleads nobody,
-    so it is flagged later. So is a row of a large class, where a false alarm is likelier.
+    The surer a row's class is, the more it would mislead, and so the sooner the row is flagged.
     """
 
     usual: Array  # [C, 3], of the measures, and
-    spread: Array  # [C, 3]
-    sizes: Array  # [C], in rows
+    weights: Array  # [C, 3]
+    surest: float
     limit: float
+
+    @classmethod
+    def fit(cls, test: _Test, measures: Array, given: Array) -> "Edge":
+        """From the measures and the probabilities [N, C] of held-out rows."""
+        named, (count, classes) = given.argmax(axis=1), given.shape
+        usual = _by_class(measures, named, classes, 3)
+        variance = _by_class((measures - usual[named]) ** 2, named, classes, 10)
+        edge = cls(usual, test.weights / np.sqrt(variance + _LEAST_SPREAD**2), test.surest, 0.0)
+        limit = np.quantile(edge.score(measures, given), 1 - test.share) + 35 / count
+        return replace(edge, limit=float(limit))
 
     def score(self, measures: Array, probabilities: Array) -> Array:
         classes = probabilities.argmax(axis=1)
-        to_rows, to_plane, to_centre = ((measures - self.usual[classes]) / self.spread[classes]).T
-        unsure = np.maximum(_SURE - probabilities.max(axis=1), 0)
-        excuse = _UNSURE_SDS * unsure + _SIZE_SDS * np.log1p(self.sizes[classes])
-        return np.maximum(_TIP_WEIGHT * (to_rows + to_centre), to_plane) - excuse
+        sds = (measures - self.usual[classes]) * self.weights[classes]
+        return sds.sum(axis=1) + _CONFIDENCE * np.minimum(probabilities.max(axis=1), self.surest)
 
     def doubt(self, measures: Array, probabilities: Array) -> Array:
         past = np.maximum(self.score(measures, probabilities) - self.limit, 0)
@@ -118,18 +134,23 @@ class Edge:
 class Familiarity:
     reference: Reference
     far: Far
-    edge: Edge | None = None
+    side: Edge | None = None  # in the same view
+    tip: tuple[Reference, Edge] | None = None
 
     def judge(self, latents: dict[str, Latents], probabilities: Array) -> tuple[Array, Array]:
         """[N] each: the doubt, and the distance from other rows as a multiple of the usual one.
 
         The doubt is 0 for a familiar row, and passes 1 where nothing is known of a row.
         """
-        classes = probabilities.argmax(axis=1)
-        measures = self.reference.measure(latents[self.reference.member], classes)
+        own, classes = latents[self.reference.member], probabilities.argmax(axis=1)
+        measures = self.reference.measure(own, classes)
         excess = self.far.excess(measures, classes)
-        at_edge = self.edge.doubt(measures, probabilities) if self.edge else 0.0
-        return np.maximum(self.far.doubt(excess), at_edge), np.exp(excess)
+        doubts = [self.far.doubt(excess)]
+        if self.side and self.tip:
+            reference, tip = self.tip
+            doubts.append(self.side.doubt(measures, probabilities))
+            doubts.append(tip.doubt(reference.measure(own, classes), probabilities))
+        return np.max(doubts, axis=0), np.exp(excess)
 
 
 @dataclass(frozen=True)
@@ -148,25 +169,26 @@ def gauge_rows(
     else:
         labels = data.labels[rows]
     latents, named, classes = source.latents_at(data.values, rows), given.argmax(1), given.shape[1]
-    axes = source.view(view)
-    points = turned(latents.mean[: _REFERENCE_NUMBERS // axes.shape[-1]], axes)
-    distinct = np.unique(np.c_[points.round(8), labels[: len(points)]], True, axis=0)[1]
-    known = Reference(source.name, axes, ByClass.of(points[distinct], labels[distinct], classes))
     held = Latents(latents.mean[:count], latents.variance[:count], latents.draws[:count])
-    measures = known.measure(held, named, skip_copies=True)
 
+    def measured(kind: str) -> tuple[Reference, Array]:
+        axes = source.view(kind)
+        points = turned(latents.mean[: _REFERENCE_NUMBERS // axes.shape[-1]], axes)
+        own = labels[: len(points)]
+        distinct = np.unique(np.c_[points.round(8), own], axis=0, return_index=True)[1]
+        known = Reference(source.name, axes, ByClass.of(points[distinct], own[distinct], classes))
+        return known, known.measure(held, named, skip_copies=True)
+
+    known, measures = measured(view)
     # A few rows show little of the tail, so their limits are wider.
     far = Far(_by_class(measures, named, classes, 30)[:, 0], 0.0)
     excess = far.excess(measures, named)
     far = replace(far, limit=max(float(np.quantile(excess, 1 - _FAR_SHARE)), 0.05) + 3 / count)
     if classes == 1:
         return Gauged(Familiarity(known, far), np.exp(excess))
-    usual = _by_class(measures, named, classes, 3)
-    variance = _by_class((measures - usual[named]) ** 2, named, classes, 10)
-    sizes = np.bincount(labels, minlength=classes)
-    edge = Edge(usual, np.sqrt(variance + _LEAST_SPREAD**2), sizes, 0.0)
-    limit = float(np.quantile(edge.score(measures, given), 1 - _EDGE_SHARE)) + 35 / count
-    return Gauged(Familiarity(known, far, replace(edge, limit=limit)), np.exp(excess))
+    plain, in_plain = measured("plain")
+    side, tip = Edge.fit(_SIDE, measures, given), Edge.fit(_TIP, in_plain, given)
+    return Gauged(Familiarity(known, far, side, (plain, tip)), np.exp(excess))
 
 
 def _by_class(values: Array, classes: Array, count: int, pull: float) -> Array:

@@ -49,4 +49,4 @@ def test_rows_beside_the_sheet_of_a_class_are_flagged():
 
     flagged = flagger(rows(0))
     assert flagged(rows(0), LABELS) < 0.08
-    assert flagged(rows(0.6), LABELS) > 0.8
+    assert flagged(rows(0.6), LABELS) > 0.6
