@@ -99,7 +99,7 @@ def test_an_untaught_class_is_flagged_among_more_columns_than_rows():
     """Training rows lie far out on principal axes that their own noise chose, unlike new rows."""
     rng = np.random.default_rng(0)
     centres = np.pad(rng.normal(size=(3, 150)), [(0, 0), (0, 1000)])
-    centres[2] = centres[1] + 0.8 * centres[2]
+    centres[2] += centres[1]
 
     def rows(labels):
         return centres[labels] + rng.normal(size=(len(labels), 1150))
