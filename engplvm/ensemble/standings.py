@@ -69,6 +69,7 @@ class Standings:
     def may_be_curved(self, dim: int) -> bool:
         """A short table may hide its curvature from held-out rows."""
         is_short = len(self.setting.table.rows) <= policy.SCORED_ROWS
+        is_short &= dim <= self.setting.highest_dim  # past it, no curved cell can be tested
         sheet = self.judge.sheet
         is_sheet = bool(sheet and sheet.dim == dim and self.judge.may_lower and sheet.is_sharp)
         may = is_short or is_sheet or self.curvature_standing(dim) > 0
