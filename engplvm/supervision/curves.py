@@ -33,7 +33,7 @@ class Shapes:
 
     along: Array  # [P] bool: the channels that make up the curve
     centre: Array  # [curve's channels], and
-    scale: Array  # [curve's channels]: back to the user's units
+    scale: Array  # [curve's channels]: back to the user's units, up to one factor
     least_spread: float
     usual: Array  # [P + 2], of the parts
     axes: Array  # [P + 2, K]
@@ -46,7 +46,7 @@ class Shapes:
         along = np.r_[alike, False] | np.r_[False, alike]
         if along.sum() < max(_FEWEST_COLUMNS, len(along) / 2):
             return None
-        centre, scale = centre[along], scale[along]
+        centre, scale = centre[along] / scale[along].max(), scale[along] / scale[along].max()
         least = _FLATTEST * np.std(centre + scale * channels[:, along], axis=1).mean() + 1e-100
         parts = _parts(channels, along, centre, scale, least)
         usual, sds = parts.mean(axis=0), parts.std(axis=0) + 1e-6
@@ -89,7 +89,7 @@ def _whitening(centred: Array, most: int) -> Array:
 
 def is_smooth(values: Array) -> bool:
     """Whether most columns of values [N, D] are much like the next. Gaps count as the mean."""
-    present = ~np.isnan(values)
+    present, values = ~np.isnan(values), values / (np.abs(np.nan_to_num(values)).max() or 1)
     centred = np.nan_to_num(values - np.nansum(values, axis=0) / np.maximum(present.sum(axis=0), 1))
     unit = centred / (np.linalg.norm(centred, axis=0) + 1e-100)
     return bool(np.median(np.sum(unit[:, 1:] * unit[:, :-1], axis=0)) > _SMOOTH)

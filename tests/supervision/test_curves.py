@@ -55,6 +55,8 @@ def test_a_shape_owes_nothing_to_gain_or_offset_and_other_columns_stay_out_of_it
     np.testing.assert_allclose(after[:, :-2], before[:, :-2], atol=1e-6)
     assert np.abs(after[:, -2:] - before[:, -2:]).mean() > 0.1
     assert design_of(blurred([40], 0)).shapes is None
+    huge = design_of(1e160 * values)
+    assert np.isfinite(huge.shapes.latents(huge.latents(1e160 * values)).mean).all()
 
 
 def test_spectra_too_wide_for_a_design_are_thinned_for_their_shapes():
