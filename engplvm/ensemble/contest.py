@@ -62,6 +62,15 @@ class Contest:
         cells = [self.cells[CellKey(k, dim)] for k in kernels if not kernel_named(k).is_linear]
         yield from gather(try_one(cell) for cell in cells if not cell.members)
 
+    def closest_rival(self, dim: int) -> list[int]:
+        """The other dim, if any, that a rougher kernel could bring level with this one.
+
+        A spare axis mimics roughness, so the kernels' order at one dim says little of the next.
+        """
+        leads = {d: self.cells[CellKey(self.setting.lead, d)].log_evidence for d in self.entered}
+        least = leads.pop(dim, np.inf) - policy.ROUGH_GAIN
+        return sorted((d for d in leads if leads[d] > least), key=lambda d: -leads[d])[:1]
+
     def settle(self, leader: Cell, rival_dims: list[int]) -> Plan[None]:
         """Measure well the likeliest cell, and the kernels and dims that come close to it."""
         if not leader.pilot:
@@ -71,7 +80,7 @@ class Contest:
         close = [c for c in rivals if abs(leader.log_evidence - c.log_evidence) < policy.IN_REACH]
         yield from self.adapt(list(dict.fromkeys([leader, *close])))
         if self.thorough:
-            yield from gather(self._bridge_to_rougher(cell.dim) for cell in [leader, *others[:1]])
+            yield from gather(self._bridge_to_rougher(cell.dim) for cell in [leader, *others])
 
     def adapt(self, cells: list[Cell]) -> Plan[None]:
         # The better proposal is for all or for none, or it would favour those that get it.
@@ -141,8 +150,7 @@ class Contest:
             best = max(cell.log_evidence for cell in cells)
             pays = best > smooth + policy.SEARCH_ERROR > best - smoother.log_evidence + smooth
             behind = smoother.log_evidence - rougher.log_evidence
-            bias = policy.ROUGH_BIAS if rougher is rough[-1] else 2 * policy.IN_REACH
-            if pays and -policy.SEARCH_ERROR < behind < bias:
+            if pays and -policy.SEARCH_ERROR < behind < policy.ROUGH_BIAS:
                 yield from self.weighing.bridge(smoother, rougher)
 
 

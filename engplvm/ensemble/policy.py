@@ -59,7 +59,6 @@ SEARCH_ERROR = 3.0  # nats by which a cell's evidence moves when its search is r
 # Curved axes share a lengthscale, which a faint one suits badly. An axis that is not there at all
 # loses about 0.13 nats a row or more, so one that loses under about half of that is real.
 FAINT_CREDIT = 0.07
-ROUGH = 6.0  # nats: a rough kernel that leads by more shows that a spare axis would mimic roughness
 PARAMETER_CHARGE = 2.5  # nats for a fitted one: a posterior about a tenth as wide as the prior
 UNUSED_AXIS_CHARGE = 6.0  # nats, or the evidence would be flat past the true dim
 FADING = 0.35, 0.65  # an axis becomes unused as its rows keep this much of the prior's variance
@@ -67,8 +66,10 @@ IN_REACH = 15.0  # nats behind, within which a short chain may have ranked two c
 POLISH_ROUNDS, FIRST_DRAWS, BRIDGE_MOVES = 3, 24, 60  # the effort of each step of a measure
 CHAINS, TEMPERATURES = 3, 14  # of each task that anneals the proposal's draws
 ANNEALING_WORK = 24 * 200**3  # temperatures × Cholesky factors × rows³: costly tables get fewer
+ROUGH_GAIN = 45.0  # nats that the roughest kernel can gain over the smoothest
+    45.0  # nats that the roughest kernel gains over the smoothest, on a table that it suits
+)
 ROUGH_BIAS = 200.0  # nats that annealing may lose on a rough kernel, and bridging win back
-END_OF_PATH = 5.0  # nats that a bridge misses past its last node, toward the exponential kernel
 
 # Neighbours
 

@@ -16,7 +16,6 @@ from engplvm.ensemble.findings import Cell, Cells
 from engplvm.ensemble.held_out import HeldOut, is_linear
 from engplvm.ensemble.sheets import SheetDim
 from engplvm.evidence.score import CellKey, Score
-from engplvm.gplvm.kernels import kernel_named
 from engplvm.runtime.records import Record
 from engplvm.specs.ensemble import EnsembleSpec
 
@@ -51,22 +50,12 @@ class Evidence:
 def _between_dims(ahead: list[Cell], behind: list[Cell], rows: int) -> float:
     """Each dim speaks by its best cell, among the kernels that both were tried with."""
     shared = {cell.kernel for cell in ahead} & {cell.kernel for cell in behind}
-    rough = max(map(_roughness, (ahead, behind))) - policy.ROUGH if behind else 0
     if any(not is_linear(cell.key) and cell.kernel in shared for cell in ahead):
         ahead, behind = ([c for c in cells if c.kernel in shared] for cells in (ahead, behind))
     is_next = behind and ahead[0].dim == behind[0].dim + 1
     if not is_next or is_linear(ahead[0].key) or is_linear(behind[0].key):
         return _log_odds(ahead, behind)
-    # On a rough table a spare axis loses less, since it mimics the roughness.
-    return _log_odds(ahead, behind, max(policy.FAINT_CREDIT * rows - 2 * max(rough, 0), 0))
-
-
-def _roughness(cells: list[Cell]) -> float:
-    """The nats by which the best of one dim's cells beats its best smooth curved one."""
-    smooth = (
-        c for c in cells if not is_linear(c.key) and kernel_named(c.kernel).smoothness == np.inf
-    )
-    return cells[0].log_evidence - next(smooth, cells[0]).log_evidence
+    return _log_odds(ahead, behind, policy.FAINT_CREDIT * rows)
 
 
 def _log_odds(ahead: list[Cell], behind: list[Cell], credit: float = 0.0) -> float:

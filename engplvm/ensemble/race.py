@@ -95,7 +95,7 @@ class Race:
         self.standings.is_final = True
 
     def _try_kernels(self, contest: Contest) -> Plan[None]:
-        """All at the likeliest dim. If one beats the lead kernel there, also at the other dims."""
+        """All at the likeliest dim and its closest rival, and the winner at the other dims too."""
         setting, top = self.setting, self.standings.top_dim()
         if not setting.chooses_starts:
             return
@@ -107,7 +107,8 @@ class Race:
         yield from gather(contest.try_kernels(dim, winners, brief=brief) for dim in others)
         # The dim may have changed, and dims that were asked for by name get every kernel.
         top = self.standings.top_dim()
+        close = [top] if brief else [top, *contest.closest_rival(top)]
         yield from gather(
-            contest.try_kernels(dim, setting.kernels, brief=brief or dim != top)
-            for dim in setting.dims or [top]
+            contest.try_kernels(dim, setting.kernels, brief=brief or dim not in close)
+            for dim in setting.dims or close
         )
