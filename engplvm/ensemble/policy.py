@@ -67,8 +67,6 @@ POLISH_ROUNDS, FIRST_DRAWS, BRIDGE_MOVES = 3, 24, 60  # the effort of each step 
 CHAINS, TEMPERATURES = 3, 14  # of each task that anneals the proposal's draws
 ANNEALING_WORK = 24 * 200**3  # temperatures × Cholesky factors × rows³: costly tables get fewer
 ROUGH_GAIN = 45.0  # nats that the roughest kernel can gain over the smoothest
-    45.0  # nats that the roughest kernel gains over the smoothest, on a table that it suits
-)
 ROUGH_BIAS = 200.0  # nats that annealing may lose on a rough kernel, and bridging win back
 
 # Neighbours
