@@ -19,14 +19,14 @@ from benchmarks.jobs import search_frame
 from benchmarks.support import OUT, parser, print_table, run_peer
 from engplvm.ensemble import policy
 
-FIRST_SEED = 9000  # the method was developed on lower ones
+FIRST_SEED = 10_000  # the method was developed on lower ones
 SAVED = OUT / "dimension"
 PEERS = ("Parallel analysis", "Minka's PCA", "TwoNN", "DANCo")
 SEEDS = {"KINDS": 5, "unseen": 3, "tried": 1, "manifolds": 1, "DIMENSION": 5, "awkward": 3}
 SEEDS |= {"KERNEL": 5, "PAPER": 20, "LONG": 5, "short": 2}
 SHORT_ROWS = 60
 ABLATED_SEEDS = {"unseen": 1, "manifolds": 1, "DIMENSION": 1, "awkward": 1, "short": 1}
-ABLATED_SEEDS |= {"KERNEL": 3, "PAPER": 6}
+ABLATED_SEEDS |= {"tried": 1, "KERNEL": 3, "PAPER": 6}
 # Each rule of the search, and the policy that switches it off.
 WITHOUT = {
     "Near rows": {"NEIGHBOURS_TRUST": 0},

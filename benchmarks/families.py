@@ -128,6 +128,27 @@ def returns(seed):
     return frame(signal + rng.lognormal(0, 0.4, (750, 1)) * rng.normal(size=signal.shape)), 3
 
 
+def fading_axes(seed):
+    """Eight linear axes, each half as strong as the last, with very little noise."""
+    rng = _rng(seed, 40)
+    signal = (rng.normal(size=(400, 8)) * 0.5 ** np.arange(8)) @ rng.normal(size=(8, 30))
+    return frame(signal + 0.002 * rng.normal(size=signal.shape)), 8
+
+
+def with_an_index(seed):
+    """Three factors, and a column that is a smooth function of two others."""
+    rng = _rng(seed, 41)
+    values = _factors(rng, 600, 3, 7) + 0.4 * rng.normal(size=(600, 7))
+    return frame(np.c_[values, np.tanh(values[:, 0] / 2) + 0.05 * values[:, 1] ** 2]), 3
+
+
+def groups(seed):
+    """Six round clusters, whose centres span five dims."""
+    rng = _rng(seed, 42)
+    centres = rng.normal(size=(6, 30))
+    return frame(centres[rng.integers(6, size=400)] + rng.normal(size=(400, 30))), 5
+
+
 def durations(seed):
     """Weibull waiting times along two curved axes, cut off when the study ends."""
     rng = _rng(seed, 16)
@@ -204,4 +225,5 @@ def marks(seed):
 
 TRIED = [independent_amounts, independent_levels, torus, curved_answers, spending, sequenced]
 TRIED += [with_a_formula, shares, gappy_ratings, sensors, survey, network, species, wide, returns]
+TRIED += [fading_axes, with_an_index, groups]
 UNSEEN = [durations, genotypes, rates, spectra, dropouts, clinic, arm, words, spikes, marks]

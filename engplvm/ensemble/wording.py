@@ -13,6 +13,7 @@ _RELATIONS = {
     "constant_sum": "makes a constant total with",
     "product": "is a product of powers of",
     "transform": "is a transform of",
+    "function": "is a smooth function of",
 }
 
 

@@ -55,6 +55,16 @@ def test_ratios_and_transforms_are_found(seed):
     assert found == {0: ("product", [1, 2]), 10: ("transform", [6])}
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_smooth_function_of_two_columns_is_found_unless_it_has_noise_of_its_own(seed):
+    values, rng = measured(seed), np.random.default_rng(seed)
+    x, y = ((column - column.mean()) / column.std() for column in values.T[[2, 4]])
+    index, columns = np.hypot(x + 4, y) + x * y / 4, np.arange(values.shape[1] + 1)
+    found = find_formulas(np.c_[values, index.round(2)], columns)
+    assert [(f.column, f.kind, f.parents) for f in found] == [(columns[-1], "function", [2, 4])]
+    assert not find_formulas(np.c_[values, index + 0.1 * rng.normal(size=len(x))], columns)
+
+
 def test_a_derived_column_is_decoded_from_its_parents():
     values = measured(0)
     table = np.c_[values, values[:, :3].sum(axis=1)]
