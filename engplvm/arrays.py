@@ -1,4 +1,4 @@
-"""Array types. Shapes use N rows, D columns, Q dims, M inducing points and C classes."""
+"""Array types. Shapes use N rows, D columns, Q dims, M inducing points and C channels."""
 
 from typing import Any
 

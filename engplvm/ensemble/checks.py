@@ -5,6 +5,7 @@ import numpy as np
 from engplvm.classification.checks import check_labels
 from engplvm.data import TrainingData
 from engplvm.ensemble.policy import LINEAR_LADDER
+from engplvm.ensemble.predictors import MOST_MODELLED
 from engplvm.ensemble.scans import extremes, row_digests, varying_features
 from engplvm.ensemble.setting import embedded_rows
 from engplvm.errors import InputError
@@ -21,7 +22,6 @@ _COPIES_OF_THE_TABLE = 2  # as the model is made and saved
 # Tasks work on a dense sample of the rows, or on draws of each embedded row.
 _SAMPLED_VALUES, _BYTES_A_SAMPLED_VALUE = 30_000_000, 48
 _BYTES_A_DRAWN_VALUE = 210
-_MODELLED_VALUES = 60_000_000  # in a wide table with more, only the searched columns are embedded
 
 
 def check(spec: EnsembleSpec, data: TrainingData) -> None:
@@ -76,6 +76,6 @@ def estimate_memory(spec: EnsembleSpec, data: TrainingData) -> int:
     sampled = _BYTES_A_SAMPLED_VALUE * min(rows * columns, _SAMPLED_VALUES)
     grown = max(grown_rows(rows, columns, columns), min(rows, embedded_rows(columns)))
     draws = 2 * grown * mirrored_pairs(grown, columns)
-    drawn = _BYTES_A_DRAWN_VALUE * draws * columns * (rows * columns <= _MODELLED_VALUES)
+    drawn = _BYTES_A_DRAWN_VALUE * draws * columns * (rows * columns <= MOST_MODELLED)
     copied = _COPIES_OF_THE_TABLE * data.values.nbytes
     return _WORKER_BYTES + data.values.nbytes + max(sampled, drawn, copied)

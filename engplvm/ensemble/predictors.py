@@ -19,7 +19,7 @@ from engplvm.runtime.search import Plan, Status
 from engplvm.runtime.tasks import Failure, seed_for
 from engplvm.specs.ensemble import EnsembleSpec
 
-_MOST_CELLS = 60_000_000  # in a table with more, only the searched columns are modelled
+MOST_MODELLED = 60_000_000  # values: in a wide table with more, only the searched columns are
 _WIDE = 2000
 _LINEAR_ROWS, _LINEAR_CELLS, _SAMPLED_CELLS = 3000, 2_500_000, 30_000_000
 _LOCAL_ROWS, _LOCAL_ROWS_A_PATCH = 20_000, 100  # the larger bounds the rows of a patchwork
@@ -46,7 +46,7 @@ def train_predictors(
     spec: EnsembleSpec, data: TrainingData, status: Status, prepared: Prepared
 ) -> Plan[Predictors]:
     rows, coding = prepared.rows, prepared.coding
-    if len(coding.owners) > _WIDE and len(rows) * len(coding.owners) > _MOST_CELLS:
+    if len(coding.owners) > _WIDE and len(rows) * len(coding.owners) > MOST_MODELLED:
         coding = coding.only(prepared.searched)
     channels = len(coding.owners)
     ladder = _patch_counts(len(rows), channels)

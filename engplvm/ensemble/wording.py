@@ -47,7 +47,7 @@ def summary(result: Record, clusters: int) -> str:
 
 
 def _size(posterior: dict[int, float], dim: int) -> str:
-    if dim == policy.LINEAR_LADDER[-1]:
+    if dim == max(posterior) and dim in (policy.CURVED_LADDER[-1][-1], policy.LINEAR_LADDER[-1]):
         return f"at least {_dims(dim)}"
     if posterior[dim] >= _LIKELY:
         return f"{_dims(dim)} ({_chance(posterior, dim)})"
@@ -88,8 +88,8 @@ def warnings(result: Record, prepared: Prepared, scored_dim: int, clusters: int)
     if len(tried) > 1 and (at_top or dim == tried[0] > 1):
         found["dim_at_edge"] = (
             f"The best dim is the {'highest' if at_top else 'lowest'} that was tried, {dim}, so "
-            'the true one may lie beyond. Widen "dims" to see.'
-        )
+            "the true one may lie beyond."
+        ) + ' Widen "dims" to see.' * (not at_top or dim < policy.LINEAR_LADDER[-1])
     if dim == columns:
         found["no_reduction"] = "The best dim equals the number of columns that vary."
     if scored_dim > dim > 0:
@@ -101,7 +101,7 @@ def warnings(result: Record, prepared: Prepared, scored_dim: int, clusters: int)
     if result["shape"] == "clusters":
         found["clusters"] = (
             f"The rows form {clusters} separate clusters, which may each have their own "
-            "dimension. Run a job on each to see."
+            "dimension. Pick out the rows of one in the embedding, and run a job on them to see."
         )
     if derived := result["derived_columns"]:
         told = [

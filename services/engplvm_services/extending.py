@@ -3,6 +3,7 @@
 from collections import Counter
 
 from engplvm.errors import InputError
+from engplvm.runtime.records import Record
 from engplvm.specs import Spec, parse_spec
 from engplvm.specs.ensemble import EnsembleSpec
 from engplvm.wording import listed
@@ -12,8 +13,11 @@ _FIXED = ("dataset_id", "label", "target", "time", "size_factor", "scaling")
 _COLUMN_CHOICES = ("id_column", "ignore", "include", "column_types", "covariates")
 
 
-def extended_spec(given: EnsembleSpec, parent: Spec, dims_tried: list[int]) -> Spec:
-    """The parent's spec with the given fields over it. The grid and the repeats only grow."""
+def extended_spec(given: EnsembleSpec, parent: Spec, result: Record) -> Spec:
+    """The parent's spec with the given fields over it. The grid and the repeats only grow.
+
+    The parent's `result`, which is empty if it has none, shows what it chose for itself.
+    """
     if parent.kind != "ensemble":
         raise InputError(f'Only an ensemble can be extended, and that job is "{parent.kind}".')
     inherited = parent.model_dump()
@@ -25,15 +29,17 @@ def extended_spec(given: EnsembleSpec, parent: Spec, dims_tried: list[int]) -> S
     if "kernels" in changes:
         changes["kernels"] = list(dict.fromkeys(parent.kernels + given.kernels))
     if given.dims:
-        changes["dims"] = sorted({*(parent.dims or dims_tried), *given.dims})
+        tried = parent.dims or [cell["dim"] for cell in result.get("cells", [])]
+        changes["dims"] = sorted({*tried, *given.dims})
     if given.starts:
         old, new = parent.start_kinds(), given.start_kinds()
         kinds = old + list((Counter(new) - Counter(old)).elements())
         listed = isinstance(parent.starts, list) or isinstance(given.starts, list)
         changes["starts"] = kinds if listed else len(kinds)
-    for name in ("members", "repeats"):
-        if changes.get(name) and inherited[name]:
-            changes[name] = max(changes[name], inherited[name])
+    if given.members:
+        changes["members"] = max(given.members, parent.members or 0)
+    if given.repeats:
+        changes["repeats"] = max(given.repeats, parent.repeats or result.get("repeats", 0))
     return parse_spec(inherited | changes)
 
 

@@ -111,11 +111,10 @@ class Jobs:
         return parent
 
     def _extended(self, spec: EnsembleSpec, parent: Record) -> Spec:
-        cells = []
+        result = {}
         if parent["state"] == "succeeded":
-            result = self._store.job_files(parent["id"]).result.read_bytes()
-            cells = json.loads(result).get("cells", [])
-        return extended_spec(spec, parse_spec(parent["spec"]), [cell["dim"] for cell in cells])
+            result = json.loads(self._store.job_files(parent["id"]).result.read_bytes())
+        return extended_spec(spec, parse_spec(parent["spec"]), result)
 
     def _dataset(self, spec: Spec) -> Record:
         if spec.dataset_id is None:

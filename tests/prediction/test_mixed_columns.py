@@ -162,7 +162,7 @@ def test_the_first_axis_gives_a_time_to_rows_that_have_none():
 def test_a_huge_sparse_table_is_embedded_from_its_most_telling_columns(monkeypatch):
     monkeypatch.setattr("engplvm.ensemble.prepare.SEARCHED_CHANNELS", 30)
     monkeypatch.setattr("engplvm.ensemble.predictors._WIDE", 30)
-    monkeypatch.setattr("engplvm.ensemble.predictors._MOST_CELLS", 1000)
+    monkeypatch.setattr("engplvm.ensemble.predictors.MOST_MODELLED", 1000)
     rng = np.random.default_rng(0)
     cause = rng.normal(size=100)
     counts = Matrix(

@@ -23,13 +23,13 @@ from tests.service.harness import QUICK_ENSEMBLE, curve_csv
         ({"repeats": 2}, {"repeats": 5}, {"repeats": 5}),
         ({"repeats": 5}, {"repeats": 2}, {"repeats": 5}),
         ({"ignore": ["a"]}, {"ignore": [], "include": []}, {"ignore": ["a"]}),
+        ({}, {"repeats": 4}, {"repeats": 8}),
         ({"seed": 3, "label": "x"}, {"iterations": 9}, {"seed": 3, "label": "x", "iterations": 9}),
     ],
 )
 def test_specs_grow(parent, given, grown):
-    assert extended_spec(parse_spec(given), parse_spec(parent), dims_tried=[0, 1]) == parse_spec(
-        grown
-    )
+    result = {"cells": [{"dim": 0}, {"dim": 1}], "repeats": 8}
+    assert extended_spec(parse_spec(given), parse_spec(parent), result) == parse_spec(grown)
 
 
 def test_extending_trains_only_what_is_new(service, dataset, ensemble_job):
