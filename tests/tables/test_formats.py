@@ -203,6 +203,7 @@ def stray_cell():
         (b"[[1, 2], [3]]", "Row 2 has 1"),
         (b'{"rows": 3}', "JSON rows"),
         (b'// birds\n[{"a": 1, "b": 2}]', "JSON: line 1 has a comment"),
+        (b'# birds\n{"a": 1, "b": 2}  # one\n{"a": 3, "b": 4}', "JSON: line 1 has a comment"),
         (b"[\n/* two\nlines */ [1, 2]]", "JSON: line 2 has a comment"),
         (b'{"a": 1}\n\n{"a": 2}\n# end\n', "JSON: line 4 has a comment"),
         (b'{"a": [1, 2], "b": [3]}', "same length"),

@@ -218,3 +218,12 @@ def test_any_text_is_read_or_refused(text, options):
         return
     assert data.values[:].shape == (len(ids), len(data.columns))
     assert not np.isinf(data.values[:]).any()
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", ";"])
+@pytest.mark.parametrize("cells", [('{"a":1}', '{"a":2}'), ("[]", "[1]")])
+def test_json_in_the_cells_under_a_header_with_a_hash(separator, cells):
+    rows = [["# id", "v"], [cells[0], "3"], [cells[1], "4"]]
+    data, ids, _ = read("\n".join(map(separator.join, rows)))
+    assert data.columns == ["v"] and data.values[:].tolist() == [[3], [4]]
+    assert list(ids) == list(cells)
