@@ -51,5 +51,10 @@ def run(values, *, order=None, run_task=execute, stop_after=None, **fields):
     return result
 
 
+def remembering(done):
+    """Runs each task only once, and keeps its result in `done`."""
+    return lambda task, data: done.get(task.key) or done.setdefault(task.key, execute(task, data))
+
+
 def codes(result):
     return [warning["code"] for warning in result["warnings"]]

@@ -6,7 +6,7 @@ from scipy.special import softmax
 
 from engplvm.ensemble import policy
 from engplvm.ensemble.prepare import prepare_table
-from tests.ensemble.searches import codes, data_of, run, sheet
+from tests.ensemble.searches import codes, data_of, remembering, run, sheet
 
 QUICK = {"kernels": ["rbf", "linear"], "iterations": 120}
 RNG = np.random.default_rng(7)
@@ -123,18 +123,18 @@ def test_a_doubtful_answer_is_given_as_a_range():
 
 
 def test_more_repeats_reuse_the_first_and_are_counted():
-    from engplvm.runtime.tasks import execute
-
     done = {}
-
-    def remembered(task, data):
-        return done.get(task.key) or done.setdefault(task.key, execute(task, data))
-
-    fields = {"dims": [1, 2, 3], "kernels": ["linear"], "run_task": remembered}
+    fields = {"dims": [1, 2, 3], "kernels": ["linear"], "run_task": remembering(done)}
     run(PLANE, repeats=2, **fields)
     before = set(done)
     assert run(PLANE, repeats=6, **fields)["repeats"] == 6
     assert len(set(done) - before) == 8  # linear cells are tested twice a repeat
+
+
+def test_the_highest_dim_of_all_is_not_told_to_go_higher():
+    result = run(factors(300, np.full(60, 400), 90), dims=[30, 50], kernels=["linear"])
+    [message] = (each["message"] for each in result["warnings"] if each["code"] == "dim_at_edge")
+    assert "at least 50" in result["summary"] and "Widen" not in message
 
 
 def test_one_dim_alone_gets_no_probability():

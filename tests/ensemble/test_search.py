@@ -13,7 +13,7 @@ from engplvm.runtime import records, tasks
 from engplvm.runtime.search import SearchFailed
 from engplvm.runtime.tasks import Failure, execute
 from engplvm.specs import parse_spec
-from tests.ensemble.searches import SMALL, codes, data_of, run, sheet
+from tests.ensemble.searches import SMALL, codes, data_of, remembering, run, sheet
 
 
 @pytest.mark.parametrize("dim", [1, 2])
@@ -67,10 +67,7 @@ def test_a_best_dim_at_the_edge_is_flagged():
 
 def test_the_order_in_which_tasks_end_changes_nothing():
     done = {}
-
-    def remembered(task, data):
-        return done.get(task.key) or done.setdefault(task.key, execute(task, data))
-
+    remembered = remembering(done)
     values, fields = sheet(2, rows=40, noise=0.3), {"iterations": 60}
     expected, count = run(values, run_task=remembered, **fields), len(done)
     for seed in range(10):
