@@ -85,11 +85,9 @@ def principal_axes(fit: Fit, prior: LatentPrior = STANDARD) -> Fit:
     )
 
 
-def latents_at_dim(
-    values: Array, fit: Fit, dim: int, rng: np.random.Generator, prior: LatentPrior = STANDARD
-) -> Array:
+def latents_at_dim(values: Array, fit: Fit, dim: int, rng: np.random.Generator) -> Array:
     """The fit's strongest axes, then the strongest directions of what it leaves unexplained."""
-    latents = principal_axes(fit, prior).mean[:, :dim]
+    latents = principal_axes(fit).mean[:, :dim]
     if dim > fit.dim:
         mean, _ = Mapping.from_fit(values, fit).predict(fit.mean)
         latents = np.column_stack([latents, principal_scores(values - mean, dim - fit.dim)])

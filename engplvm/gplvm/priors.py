@@ -31,11 +31,11 @@ class LatentPrior:
     scale_free: bool = False
 
     @classmethod
-    def on_time(cls, times: Array, variance: float = _TIME_VARIANCE) -> "LatentPrior":
+    def on_time(cls, times: Array) -> "LatentPrior":
         """The first axis follows standardised times [N]. A row with a gap there has N(0, 1)."""
         scaling = fit_scaling(times[:, None], "standard")
         standard = (times[:, None] - scaling.centre) / scaling.scale
-        return cls(np.nan_to_num(standard), np.where(np.isnan(standard), 1.0, variance))
+        return cls(np.nan_to_num(standard), np.where(np.isnan(standard), 1.0, _TIME_VARIANCE))
 
     @classmethod
     def of_moments(cls, mean: Array, variance: Array) -> "LatentPrior":

@@ -49,11 +49,6 @@ def density(coding, values, mean=0.4, variance=0.5):
     return np.exp(log_density + coding.log_jacobian(rows))
 
 
-def noise_draws(rng, wild, size):
-    heavy = WILD_SCALE * rng.standard_t(2, size)
-    return np.where(rng.random(size) < wild, heavy, rng.normal(size=size))
-
-
 @pytest.mark.parametrize("name", COLUMNS)
 def test_a_density_sums_or_integrates_to_1(name):
     coding = coding_of(name)
