@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 from engplvm.arrays import Array
 from engplvm.data import TrainingData
-from engplvm.ensemble.policy import MEMBER_ROWS
+from engplvm.ensemble.policy import MEMBER_ROWS, NEIGHBOUR_ROWS
 from engplvm.ensemble.posterior import marginals
 from engplvm.evidence.neighbours import filled_dims
 from engplvm.gplvm.starts import principal_scores
@@ -64,5 +64,6 @@ def glance_at_rows(data: TrainingData) -> Glimpse:
         principal_scores(s, _MOST_DIMS) for s in (scores, rng.permuted(scores, axis=0))
     )
     span = max(int(np.sum(axes.std(axis=0) > by_chance[:, 0].std())), 1)
-    dim = np.clip(filled_dims(np.unique(axes[:, :span], axis=0), span), 1, span)
-    return Glimpse(float(dim), rows[:MEMBER_ROWS], axes[:MEMBER_ROWS, :2] / axes[:, 0].std())
+    distinct = np.unique(axes[:, :span], axis=0)
+    dim = np.clip(filled_dims(distinct, span), 1, span) if len(distinct) >= NEIGHBOUR_ROWS else span
+    return Glimpse(float(dim), rows[:MEMBER_ROWS], axes[:MEMBER_ROWS, :2] / (axes[:, 0].std() or 1))
