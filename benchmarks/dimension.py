@@ -19,7 +19,7 @@ from benchmarks.jobs import search_frame
 from benchmarks.support import OUT, parser, print_table, run_peer
 from engplvm.ensemble import policy
 
-FIRST_SEED = 10_000  # the method was developed on lower ones
+FIRST_SEED = 11_000  # the method was developed on lower ones
 SAVED = OUT / "dimension"
 PEERS = ("Parallel analysis", "Minka's PCA", "TwoNN", "DANCo")
 SEEDS = {"KINDS": 5, "unseen": 3, "tried": 1, "manifolds": 1, "DIMENSION": 5, "awkward": 3}
@@ -38,7 +38,6 @@ WITHOUT = {
     "Its credit for a faint axis": {"FAINT_CREDIT": 0},
     "Every kernel for its closest rival": {"ROUGH_GAIN": -np.inf},
     "Its charge for a parameter": {"PARAMETER_CHARGE": 0},
-    "Its charge for an unused axis": {"UNUSED_AXIS_CHARGE": 0},
     "Its starts with held noise": {"FAINT_VARIANCE": np.inf},
     "The tolerances": {"CURVED_TOLERANCE": 0, "LINEAR_TOLERANCE": 0},
     "Further repeats": {"MOST_REPEATS": 0},

@@ -11,7 +11,7 @@ from benchmarks.support import OUT, parser, print_table
 
 TABLES = ["holzinger", "horse_colic", "titanic", "concrete", "mite", "bfi", "german_credit"]
 TABLES += ["tecator", "pima", "wisconsin", "pbmc_logged", "isomap_faces_32"]
-SEEDS = 201, 202, 203  # the method was developed on lower ones
+SEEDS = 301, 302, 303  # the method was developed on lower ones
 
 
 def result_of(inputs, name, seed):

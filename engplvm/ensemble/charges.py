@@ -25,4 +25,4 @@ def adjustment(hyper: Hyperparameters, q: Gaussian, noise_charge: float) -> floa
     unused = np.interp(np.linalg.eigvalsh(q.mean_covariance()), policy.FADING, (0, 1)).sum()
     dims = np.arange(dim + 1)
     rotations = np.interp(dim - unused, dims, [log_rotations(rows, used) for used in dims])
-    return float(rotations - charge - policy.UNUSED_AXIS_CHARGE * unused)
+    return float(rotations - charge)

@@ -77,7 +77,13 @@ class Contest:
             return
         others = [cells[0] for dim in rival_dims if (cells := self.cells.by_evidence(dim))]
         rivals = others + self.cells.by_evidence(leader.dim)[:3] * self.thorough
-        close = [c for c in rivals if abs(leader.log_evidence - c.log_evidence) < policy.IN_REACH]
+        credit = policy.FAINT_CREDIT * len(self.setting.scored.rows)
+        close = [
+            cell
+            for cell in rivals
+            if abs(cell.log_evidence - leader.log_evidence + credit * (cell.dim - leader.dim))
+            < policy.IN_REACH
+        ]
         yield from self.adapt(list(dict.fromkeys([leader, *close])))
         if self.thorough:
             yield from gather(self._bridge_to_rougher(cell.dim) for cell in [leader, *others])

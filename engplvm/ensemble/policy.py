@@ -60,7 +60,6 @@ SEARCH_ERROR = 3.0  # nats by which a cell's evidence moves when its search is r
 # loses about 0.13 nats a row or more, so one that loses under about half of that is real.
 FAINT_CREDIT = 0.07
 PARAMETER_CHARGE = 2.5  # nats for a fitted one: a posterior about a tenth as wide as the prior
-UNUSED_AXIS_CHARGE = 6.0  # nats, or the evidence would be flat past the true dim
 FADING = 0.35, 0.65  # an axis becomes unused as its rows keep this much of the prior's variance
 IN_REACH = 15.0  # nats behind, within which a short chain may have ranked two cells wrongly
 POLISH_ROUNDS, FIRST_DRAWS, BRIDGE_MOVES = 3, 24, 60  # the effort of each step of a measure

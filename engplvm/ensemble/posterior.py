@@ -114,6 +114,8 @@ class Judge:
             odds = {rival: min(odds[rival], self.log_odds(rival, holder)) for rival in odds}
             passed = float(expit(max(odds.values(), default=-np.inf)))
             chances[holder], left = left * (1 - passed), left * passed
+            if not holder.dim:  # a higher dim that fares no better than noise is a failed search
+                odds = dict.fromkeys(odds, np.inf)
         return chances
 
     def _curved_wins(self, curved: CellKey, linear: CellKey, flat: list[CellKey]) -> float:

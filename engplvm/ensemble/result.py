@@ -8,6 +8,7 @@ from engplvm.data import TrainingData
 from engplvm.ensemble import policy
 from engplvm.ensemble.findings import Cell, Findings, MemberState
 from engplvm.ensemble.held_out import HeldOut, is_linear
+from engplvm.ensemble.posterior import Judge
 from engplvm.ensemble.profile import dimension_profile, main_dims
 from engplvm.ensemble.setting import Setting
 from engplvm.ensemble.shape import Looks
@@ -40,7 +41,7 @@ def conclude(standings: Standings, data: TrainingData, best: MemberState) -> Fin
     assert best.fit and looks
     result |= {
         "shape": _shape(setting, winner, looks, overruled),
-        "main_dims": winner.dim if overruled else main_dims(scores, winner),
+        "main_dims": _main_dims(judge, keys, winner),
         "dimension_profile": dimension_profile(scores, max(key.dim for key in keys)),
         "repeats": repeats if scores.cells() else 0,
         "derived_columns": [
@@ -60,6 +61,15 @@ def conclude(standings: Standings, data: TrainingData, best: MemberState) -> Fin
     result["summary"] = summary(result, looks.clusters)
     result["warnings"] = warnings(result, setting.prepared, scored_dim, looks.clusters)
     return Findings(result, members, cells, members.index(best))
+
+
+def _main_dims(judge: Judge, keys: list[CellKey], winner: CellKey) -> int:
+    """Where near rows chose the dim, its cell may have failed, so its scores say little."""
+    scored_dim, chances = judge.scored_dim(keys), judge.by_tested_cell(keys)
+    if scored_dim < winner.dim:
+        return winner.dim
+    scored = max((key for key in chances if key.dim == scored_dim), key=lambda key: chances[key])
+    return min(main_dims(judge.held_out, scored if scored_dim > winner.dim else winner), winner.dim)
 
 
 def _describe_cell(cell: Cell, scores: HeldOut) -> Record:
