@@ -10,7 +10,7 @@ from benchmarks.real_tables import at_hand, features
 from benchmarks.support import OUT, parser, print_table
 
 TABLES = ["holzinger", "horse_colic", "titanic", "concrete", "mite", "bfi", "german_credit"]
-TABLES += ["tecator", "pima", "wisconsin", "pbmc_logged", "isomap_faces_32"]
+TABLES += ["tecator", "pima", "wisconsin", "wine", "pbmc_logged", "isomap_faces_32"]
 SEEDS = 301, 302, 303  # the method was developed on lower ones
 
 

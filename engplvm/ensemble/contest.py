@@ -76,14 +76,10 @@ class Contest:
         if not leader.pilot:
             return
         others = [cells[0] for dim in rival_dims if (cells := self.cells.by_evidence(dim))]
-        rivals = others + self.cells.by_evidence(leader.dim)[:3] * self.thorough
-        credit = policy.FAINT_CREDIT * len(self.setting.scored.rows)
-        close = [
-            cell
-            for cell in rivals
-            if abs(cell.log_evidence - leader.log_evidence + credit * (cell.dim - leader.dim))
-            < policy.IN_REACH
-        ]
+        # A first measure may fall far short, so it does not rule a dim out.
+        close = [c for c in others if abs(leader.log_evidence - c.log_evidence) < policy.ROUGH_GAIN]
+        rivals = self.cells.by_evidence(leader.dim)[:3] * self.thorough
+        close += [c for c in rivals if abs(leader.log_evidence - c.log_evidence) < policy.IN_REACH]
         yield from self.adapt(list(dict.fromkeys([leader, *close])))
         if self.thorough:
             yield from gather(self._bridge_to_rougher(cell.dim) for cell in [leader, *others])

@@ -94,6 +94,11 @@ class Weighing:
         ):
             return
         cell.estimate = cell.generations[-1]
+        if not from_priors:
+            # Where more effort gains much, still more might too, however well the chains agree.
+            gain = max(cell.log_evidence - lead.log_evidence - 2 * policy.SEARCH_ERROR, 0)
+            error = math.hypot(cell.estimate.standard_error, gain)
+            cell.estimate = replace(cell.estimate, standard_error=error)
         cell.estimator = "importance" if from_priors else "annealed"
         shares = np.exp(normalised(second.log_weights)) @ proposal.shares[second.sources]
         by_member = dict(zip(proposal.members, shares, strict=True))
