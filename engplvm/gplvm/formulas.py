@@ -78,15 +78,16 @@ def _best_pairs(rows: Array) -> tuple[Array, Array]:
     first, second = np.nonzero(np.add.outer(*[np.arange(_DEGREE + 1)] * 2) <= _DEGREE)
     powers = np.polynomial.legendre.legvander(np.arcsinh(rows.T / 2), _DEGREE)
     parents, least = np.zeros((width, 2), int), np.full(width, np.inf)
-    residuals = np.ones((count, width))
+    residuals, totals = np.ones((count, width)), np.sum(rows**2, axis=0)
     for pair in itertools.combinations(range(width), 2):
         basis = np.linalg.qr(powers[pair[0]][:, first] * powers[pair[1]][:, second])[0]
-        left = rows - basis @ (basis.T @ rows)
-        squares = np.sum(left**2, axis=0)
+        weights = basis.T @ rows
+        squares = totals - np.sum(weights**2, axis=0)
         squares[list(pair)] = np.inf
         if (better := squares < least).any():
             leverage = np.sum(basis**2, axis=1, keepdims=True)
-            residuals[:, better] = left[:, better] / np.maximum(1 - leverage, 1e-9)
+            left = rows[:, better] - basis @ weights[:, better]
+            residuals[:, better] = left / np.maximum(1 - leverage, 1e-9)
             parents[better], least[better] = pair, squares[better]
     return parents, np.quantile(np.abs(residuals), 0.9, axis=0)
 
