@@ -67,6 +67,7 @@ CHAINS, TEMPERATURES = 3, 14  # of each task that anneals the proposal's draws
 ANNEALING_WORK = 24 * 200**3  # temperatures × Cholesky factors × rows³: costly tables get fewer
 ROUGH_GAIN = 45.0  # nats that the roughest kernel can gain over the smoothest
 ROUGH_BIAS = 200.0  # nats that annealing may lose on a rough kernel, and bridging win back
+END_OF_PATH = 5.0  # nats that a bridge misses past its last node, toward the exponential kernel
 
 # Neighbours
 

@@ -68,8 +68,9 @@ def _main_dims(judge: Judge, keys: list[CellKey], winner: CellKey) -> int:
     scored_dim, chances = judge.scored_dim(keys), judge.by_tested_cell(keys)
     if scored_dim < winner.dim:
         return winner.dim
-    scored = max((key for key in chances if key.dim == scored_dim), key=lambda key: chances[key])
-    return min(main_dims(judge.held_out, scored if scored_dim > winner.dim else winner), winner.dim)
+    above = (key for key in chances if key.dim == scored_dim > winner.dim)
+    scored = max(above, key=lambda key: chances[key], default=winner)
+    return min(main_dims(judge.held_out, scored), winner.dim)
 
 
 def _describe_cell(cell: Cell, scores: HeldOut) -> Record:

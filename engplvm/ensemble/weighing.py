@@ -26,6 +26,7 @@ from engplvm.evidence.clusters import cluster_draws
 from engplvm.evidence.mixture import Generation
 from engplvm.evidence.weights import Estimate, normalised, summarise
 from engplvm.gplvm.fit import Fit
+from engplvm.gplvm.kernels import kernel_named
 from engplvm.runtime.calls import call, gather
 from engplvm.runtime.search import Plan
 from engplvm.runtime.tasks import Failure, seed_for
@@ -121,8 +122,9 @@ class Weighing:
         slopes = [slope for slope in found if not isinstance(slope, Failure)]
         if len(slopes) == len(NODES):
             gains, errors = np.transpose(slopes) / len(NODES)
+            gain = gains.sum() - policy.END_OF_PATH * (kernel_named(rough.kernel).smoothness < 1)
             error = math.hypot(smooth.estimate.standard_error, *errors)
-            rough.estimate = Estimate(smooth.log_evidence + gains.sum(), error, smooth.estimate.ess)
+            rough.estimate = Estimate(smooth.log_evidence + gain, error, smooth.estimate.ess)
             rough.estimator = "bridged"
 
     def _propose(self, cell: Cell) -> Plan[Proposal | None]:

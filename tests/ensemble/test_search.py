@@ -25,7 +25,9 @@ def test_default_search_finds_the_dim(dim):
     best = max(result["cells"], key=lambda cell: cell["probability"])
     first, second = best["generations"]
     assert second["log_evidence"] > first["log_evidence"] - 3
-    assert best["estimator"] == "bridged" or second.items() <= best.items()
+    if best["estimator"] != "bridged":
+        assert (best["log_evidence"], best["ess"]) == (second["log_evidence"], second["ess"])
+        assert best["standard_error"] >= second["standard_error"]
     assert result["main_dims"] == dim and result["repeats"] >= 4
     assert result["dimension_profile"][dim - 1]["explained"] > 0.6
     assert sum(member["weight"] for member in result["members"]) == pytest.approx(1, abs=0.01)
