@@ -32,7 +32,9 @@ time.sleep(600)
 def test_a_small_file_that_unpacks_past_the_cap_is_refused(monkeypatch, setting, cause):
     monkeypatch.setenv(f"ENGPLVM_MAX_READ_{setting}", "30" if setting == "MEMORY_MB" else "0.05")
     content = io.BytesIO()
-    pq.write_table(pa.table({f"c{index}": np.full(10**6, 0.1) for index in range(20)}), content)
+    table = pa.table({f"c{index}": np.full(10**6, 0.1) for index in range(20)})
+    # The cap grows with the file, so this one has to stay at a few kilobytes.
+    pq.write_table(table, content, write_statistics=False, max_rows_per_page=10**6)
     lane = Lane(1)
     try:
         with pytest.raises(TooLarge, match=cause):
